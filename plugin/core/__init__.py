@@ -1,0 +1,1 @@
+"""Arrays in, arrays out. No GIS. The public names are in `api`."""

@@ -1,0 +1,35 @@
+"""Fixed sets of names. This file imports no numpy, since the toolbox reads it when QGIS starts."""
+
+from enum import Enum
+
+
+class Kind(str, Enum):
+    """What sort of mistake a suspect is. The values are written to outputs and review files."""
+
+    WHOLE = "whole polygon"
+    PART = "part of a polygon"
+    EDGE = "mixed edge"
+    FOREIGN = "like no class"
+    PIXEL = "single pixel"
+    OVERLAP = "overlap"
+
+
+class Metric(str, Enum):
+    MNM = "MNM"
+    MM = "MM"
+    USE = "USE"
+    USMS = "USMS"
+    QBC = "QBC"
+    KNN = "KNN"
+    RAND = "RAND"
+
+
+class Learner(str, Enum):
+    LOGISTIC = "logistic"
+    SVM = "svm"
+    FOREST = "forest"
+
+
+class Covariance(str, Enum):
+    FULL = "full"
+    DIAGONAL = "diagonal"

@@ -1,0 +1,100 @@
+"""What every detector takes: labelled pixels, one row each."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .errors import SecondOpinionError
+from .groups import number_by_appearance
+
+_PER_PIXEL = ("spectra", "label", "feature", "row", "col", "scene", "reviewed", "confirmed")
+
+
+@dataclass(frozen=True)
+class Samples:
+    """Build with `Samples.of`.
+
+    Classes and features are numbered in order of appearance, so their names cannot change a result.
+    A pixel under labels of different classes has one row for each.
+    """
+
+    spectra: np.ndarray  # (pixels, bands) float32, all finite
+    label: np.ndarray  # index into `classes`
+    classes: tuple[str, ...]
+    feature: np.ndarray  # which single polygon, line or point gave the label: 0 to features - 1
+    row: np.ndarray
+    col: np.ndarray
+    scene: np.ndarray  # which image; a feature lies on one
+    reviewed: np.ndarray  # the analyst has seen it, so it is never asked again
+    confirmed: np.ndarray  # reviewed, and its label is certain
+
+    @classmethod
+    def of(
+        cls,
+        spectra: ArrayLike,
+        labels: ArrayLike,
+        *,
+        feature: ArrayLike | None = None,
+        row: ArrayLike | None = None,
+        col: ArrayLike | None = None,
+        scene: ArrayLike | None = None,
+        confirmed: ArrayLike | None = None,
+    ) -> Samples:
+        """From a (pixels, bands) table and one label a row. Without `feature`, each row is a point of its own."""
+        table = np.asarray(spectra, np.float32)
+        if table.ndim != 2 or not table.size:
+            raise SecondOpinionError("The spectra must be a table with one row a pixel and one column a band.")
+        if not np.isfinite(table).all():
+            raise SecondOpinionError("The spectra hold NaN or infinite values. Drop those rows or bands first.")
+        if feature is not None and (row is None or col is None):
+            raise SecondOpinionError("Pixels that are grouped by feature also need their row and col.")
+        count = len(table)
+
+        def column(name: str, values: ArrayLike | None, default: ArrayLike, dtype: Any = None) -> np.ndarray:
+            array = np.asarray(np.broadcast_to(default, count) if values is None else values)
+            if array.shape != (count,):
+                raise SecondOpinionError(f"{name} must have one value for each of the {count} rows of spectra.")
+            return array.astype(dtype or array.dtype)
+
+        names, label = np.unique(column("labels", labels, 0), return_inverse=True)
+        certain = column("confirmed", confirmed, False, bool)
+        return cls(
+            table,
+            label,
+            tuple(str(name) for name in names),
+            np.unique(column("feature", feature, np.arange(count)), return_inverse=True)[1],
+            column("row", row, 0, np.int32),
+            column("col", col, 2 * np.arange(count), np.int32),  # apart, so that no two rows are neighbours
+            column("scene", scene, 0, np.int16),
+            certain.copy(),
+            certain,
+        ).renumbered()
+
+    def __len__(self) -> int:
+        return len(self.label)
+
+    @property
+    def class_sizes(self) -> np.ndarray:
+        return np.bincount(self.label, minlength=len(self.classes))
+
+    def subset(self, which: np.ndarray) -> Samples:
+        """The rows picked by a mask or by indices. Classes and features are numbered anew."""
+        return replace(self, **{name: getattr(self, name)[which] for name in _PER_PIXEL}).renumbered()
+
+    def renumbered(self) -> Samples:
+        """With no unused class or feature number."""
+        label, kept = number_by_appearance(self.label)
+        classes = tuple(self.classes[index] for index in kept)
+        return replace(self, label=label, classes=classes, feature=number_by_appearance(self.feature)[0])
+
+    def require_two_classes(self) -> None:
+        if len(self.classes) < 2:
+            found = f"only the class “{self.classes[0]}”" if self.classes else "no class"
+            raise SecondOpinionError(
+                f"The labelled pixels have {found}. At least two classes are needed: "
+                "check the class field, and any filter or selection on the labels."
+            )

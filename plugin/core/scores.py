@@ -1,0 +1,27 @@
+"""What every detector returns."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from .choices import Kind
+
+
+@dataclass(frozen=True)
+class Suspect:
+    """One item of the review queue. Its pixels lie in one feature, share one label and are not yet reviewed."""
+
+    pixels: np.ndarray  # row indices into the samples
+    kind: Kind
+    reason: str  # one line in plain words
+    score: float  # the detector's own measure of how much it is worth a look; U(x) for re-querying
+    suggested: int | None = None  # index into the samples' classes
+
+
+@dataclass(frozen=True)
+class Scores:
+    confidence: np.ndarray  # (pixels,) float32 probability that the label is right; NaN where not assessed
+    suspects: list[Suspect]  # the first is asked first
+    not_assessed: dict[str, str] = field(default_factory=dict)  # class name -> why

@@ -1,0 +1,47 @@
+"""Work spread over threads. Never processes: on macOS each would open another QGIS."""
+
+from __future__ import annotations
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any, TypeVar
+
+from .progress import SILENT, Progress
+
+try:
+    from threadpoolctl import threadpool_limits
+except ImportError:  # the Windows and macOS installers do not ship it
+    threadpool_limits = None
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+WORKERS = min(os.cpu_count() or 1, 8)  # each holds a block in memory
+
+
+def one_blas_thread() -> AbstractContextManager[Any]:
+    """BLAS's own threads fight ours for the cores, and lose time on thin matrices."""
+    return threadpool_limits(1) if threadpool_limits else nullcontext()
+
+
+def in_threads(work: Callable[[Item], Result], items: Sequence[Item], progress: Progress = SILENT) -> Iterator[Result]:
+    """The results in order. Only a few items are under way at a time, so memory stays flat and cancelling is quick."""
+    with one_blas_thread(), ThreadPoolExecutor(WORKERS) as pool:
+        ahead = 2 * WORKERS
+        running: deque[Future[Result]] = deque(pool.submit(work, item) for item in items[:ahead])
+        try:
+            for index in range(len(items)):
+                result = running.popleft().result()
+                progress((index + 1) / len(items))
+                running.extend(pool.submit(work, item) for item in items[index + ahead : index + ahead + 1])
+                yield result
+        finally:
+            for future in running:
+                future.cancel()
+
+
+def blocks(count: int, size: int) -> list[slice]:
+    return [slice(start, min(start + size, count)) for start in range(0, count, size)]

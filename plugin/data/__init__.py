@@ -1,0 +1,1 @@
+"""Grids, sampling, and block reads and writes, through GDAL. No QGIS."""

@@ -1,0 +1,1 @@
+"""The qgis.core glue that Processing and the dock share."""

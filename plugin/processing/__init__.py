@@ -1,0 +1,1 @@
+"""The Processing provider. Algorithms import numpy and the core only when they run, so QGIS starts quickly."""

@@ -1,0 +1,1 @@
+"""The queue, decisions, undo and when to stop. No Qt."""
