@@ -6,7 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from .threads import blocks
+
 _FIT_ROWS = 50_000
+_BLOCK_ROWS = 16_384
 _LEAST_VARIANCE = 1e-6  # of a component of standardised bands; below it the bands are collinear
 
 
@@ -22,6 +25,13 @@ class Projection:
         standard = spectra - self.mean
         standard /= self.scale
         return standard if self.axes is None else standard @ self.axes
+
+    def in_blocks(self, spectra: np.ndarray) -> np.ndarray:
+        """The same table, without ever holding a second copy of all the bands."""
+        projected = np.empty((len(spectra), self(spectra[:1]).shape[1]), np.float32)
+        for block in blocks(len(spectra), _BLOCK_ROWS):
+            projected[block] = self(spectra[block])
+        return projected
 
 
 def standardiser(spectra: np.ndarray) -> Projection:

@@ -33,3 +33,11 @@ class Learner(str, Enum):
 class Covariance(str, Enum):
     FULL = "full"
     DIAGONAL = "diagonal"
+
+
+class LetterCase(str, Enum):
+    """What to do with class names that differ only in letter case."""
+
+    AUTOMATIC = "automatic"
+    SAME = "same class"
+    DIFFERENT = "different classes"

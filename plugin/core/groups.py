@@ -36,3 +36,32 @@ def at_most(rows: np.ndarray, most: int, rng: np.random.Generator) -> np.ndarray
 def stratified(group: np.ndarray, most_each: int, rng: np.random.Generator) -> np.ndarray:
     """Row indices, with at most `most_each` from each group."""
     return np.sort(np.concatenate([at_most(rows, most_each, rng) for rows in members(group)]))
+
+
+def weighted_sample(group: np.ndarray, most_each: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """A stratified sample, and weights that give each group its full size again."""
+    rows = stratified(group, most_each, rng)
+    sizes = np.bincount(group)
+    return rows, np.maximum(sizes / most_each, 1.0)[group[rows]]
+
+
+def largest(values: np.ndarray, rows: np.ndarray, count: int) -> np.ndarray:
+    """The `count` of `rows` with the largest values, the largest first. Ties go in row order."""
+    if len(rows) > count:
+        candidates = values[rows]
+        rows = rows[candidates >= np.partition(candidates, -count)[-count]]
+    return rows[np.argsort(-values[rows], kind="stable")[:count]]
+
+
+def ranges(starts: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """`arange(start, start + count)` for each pair, joined."""
+    return np.repeat(starts - (np.cumsum(counts) - counts), counts) + np.arange(counts.sum())
+
+
+def run_starts(*columns: np.ndarray) -> np.ndarray:
+    """A mask of the rows that differ from the row before in any column."""
+    starts = np.zeros(len(columns[0]), bool)
+    starts[:1] = True
+    for column in columns:
+        starts[1:] |= column[1:] != column[:-1]
+    return starts

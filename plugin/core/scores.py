@@ -8,6 +8,8 @@ import numpy as np
 
 from .choices import Kind
 
+DOUBTFUL = 0.5  # a label with less confidence than this is more likely wrong than right
+
 
 @dataclass(frozen=True)
 class Suspect:

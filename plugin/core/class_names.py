@@ -1,0 +1,67 @@
+"""Class names as people type them, brought to one spelling each."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
+from .choices import LetterCase
+from .errors import SecondOpinionError
+from .limits import MOST_CLASSES
+from .progress import SILENT, Progress
+
+_LONGEST_CODE = 3  # map-unit codes such as Qa and QA, in which case can carry meaning
+_FEWEST_IDS = 100
+_WHOLE_NUMBER = re.compile(r"(-?\d+)\.0+")
+_INVISIBLE = dict.fromkeys(map(ord, "\u200b\u2060\ufeff"))
+
+
+def class_name(value: object) -> str:
+    """The name for a field's value; empty where it names nothing."""
+    if value is None or value != value:
+        return ""
+    text = " ".join(unicodedata.normalize("NFC", str(value)).translate(_INVISIBLE).split())
+    whole = _WHOLE_NUMBER.fullmatch(text)
+    return str(int(whole[1])) if whole else text
+
+
+def one_spelling(names: Sequence[str], letter_case: LetterCase, progress: Progress = SILENT) -> list[str]:
+    """The names, with those that differ only in letter case all given their commonest spelling."""
+    if letter_case is LetterCase.DIFFERENT:
+        return list(names)
+    uses = Counter(names)
+    families = defaultdict(list)
+    for name in sorted(uses, key=lambda name: (-uses[name], name)):
+        families[name.casefold()].append(name)
+    for family in (family for family in families.values() if len(family) > 1):
+        listed = " and ".join(f"“{name}”" for name in family)
+        if letter_case is LetterCase.AUTOMATIC and len(family[0]) <= _LONGEST_CODE:
+            raise SecondOpinionError(
+                f"The classes {listed} differ only in letter case, and may be different map units. Set the option "
+                f"“Names that differ only in letter case” (LETTER_CASE) to “{LetterCase.SAME.value}” or "
+                f"“{LetterCase.DIFFERENT.value}”."
+            )
+        progress.warn(f"{listed} differ only in letter case, so they count as one class, “{family[0]}”.")
+    return [families[name.casefold()][0] for name in names]
+
+
+def require_class_field(names: Sequence[str], field: str) -> None:
+    uses = Counter(name for name in names if name)
+    alone = sum(count == 1 for count in uses.values())
+    if alone >= _FEWEST_IDS and alone >= 0.9 * len(uses):
+        raise SecondOpinionError(
+            f"The field “{field}” looks like an id: {alone:,} of its {len(uses):,} values have one feature each. "
+            "Choose the field that holds the class."
+        )
+    if len(uses) > MOST_CLASSES:
+        raise SecondOpinionError(
+            f"The field “{field}” has {len(uses):,} classes, and the limit is {MOST_CLASSES}. "
+            "Choose the field that holds the class, or filter the labels."
+        )
+
+
+def natural_order(name: str) -> tuple[list[str | int], str]:
+    """A sort key that puts “unit 2” before “unit 10”."""
+    return [int(piece) if index % 2 else piece for index, piece in enumerate(re.split(r"(\d+)", name.casefold()))], name

@@ -1,0 +1,159 @@
+"""Gaussian mixtures by EM, with several values of k fitted at once.
+
+Each pixel is expanded once into its moments (1, x, and the products x_i x_j). A component's log density is linear
+in those, so the E-step and the M-step of every component of every mixture are one matrix product each.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from .choices import Covariance
+from .progress import SILENT, Progress
+
+RIDGE = 1e-3  # added to each variance; the columns are expected to have a variance near 1
+_LOWEST_LOG = -50.0  # smaller responsibilities would be denormal in float32, which is very slow
+_LLOYD_STEPS = 6
+
+
+@dataclass(frozen=True)
+class Moments:
+    """The expansion for a table with this many columns."""
+
+    columns: int
+    covariance: Covariance = Covariance.FULL
+
+    @cached_property
+    def pairs(self) -> tuple[np.ndarray, np.ndarray]:
+        if self.covariance is Covariance.DIAGONAL:
+            return np.arange(self.columns), np.arange(self.columns)
+        left, right = np.triu_indices(self.columns)
+        return left, right
+
+    def __len__(self) -> int:
+        return 1 + self.columns + len(self.pairs[0])
+
+    def __call__(self, x: np.ndarray) -> np.ndarray:
+        """(pixels, columns) -> (moments, pixels)"""
+        expanded = np.empty((len(self), len(x)), x.dtype)
+        expanded[0] = 1
+        linear = expanded[1 : 1 + self.columns]
+        linear[:] = x.T
+        start = 1 + self.columns
+        for index, count in enumerate(np.bincount(self.pairs[0])):
+            np.multiply(linear[index], linear[index : index + count], out=expanded[start : start + count])
+            start += count
+        return expanded
+
+    def coefficients(self, sums: np.ndarray, total: float) -> np.ndarray:
+        """The M-step: from each component's summed moments, the coefficients of log(weight * density)."""
+        left, right = self.pairs
+        size = sums[:, 0] + 1e-10
+        mean = sums[:, 1 : 1 + self.columns] / size[:, None]
+        spread = np.zeros((len(sums), self.columns, self.columns))
+        central = sums[:, 1 + self.columns :] / size[:, None] - mean[:, left] * mean[:, right]
+        spread[:, left, right] = spread[:, right, left] = central
+        precision, log_determinant = _invert(spread)
+        linear = (precision @ mean[:, :, None])[:, :, 0]
+        constant = (linear * mean).sum(axis=1) + log_determinant + self.columns * np.log(2 * np.pi)
+        quadratic = precision[:, left, right] * np.where(left == right, -0.5, -1.0)
+        return np.column_stack([np.log(size / total) - constant / 2, linear, quadratic])
+
+
+@dataclass(frozen=True)
+class Mixture:
+    coefficients: np.ndarray  # (components, moments)
+    bic: float
+
+    def responsibilities(self, expanded: np.ndarray) -> np.ndarray:
+        """P(component | pixel), as (components, pixels)."""
+        log_joint = self.coefficients.astype(expanded.dtype) @ expanded
+        _normalise(log_joint)
+        return log_joint
+
+
+def fit_mixtures(
+    moments: Moments,
+    expanded: np.ndarray,
+    weight: np.ndarray,
+    starts: Sequence[np.ndarray],
+    *,
+    tolerance: float = 1e-3,
+    most_steps: int = 100,
+    progress: Progress = SILENT,
+) -> list[Mixture]:
+    """One mixture for each start, which is a (components, pixels) table of first responsibilities."""
+    count = expanded.shape[1]
+    weight = (weight / weight.mean()).astype(expanded.dtype)
+    sizes = {index: len(start) for index, start in enumerate(starts)}
+    shares = np.concatenate(starts).astype(expanded.dtype)
+    last = dict.fromkeys(sizes, -np.inf)
+    fitted: dict[int, Mixture] = {}
+    for step in range(1, most_steps + 1):
+        progress.stop_if_cancelled()
+        shares *= weight
+        coefficients = moments.coefficients((expanded @ shares.T).T.astype(np.float64), count)
+        shares = coefficients.astype(expanded.dtype) @ expanded
+        going = np.ones(len(shares), bool)
+        end = 0
+        for index, size in list(sizes.items()):
+            own, end = slice(end, end + size), end + size
+            likelihood = float(_normalise(shares[own]) @ weight) / count
+            if abs(likelihood - last[index]) < tolerance or step == most_steps:
+                parameters = size * len(moments) - 1
+                fitted[index] = Mixture(coefficients[own], parameters * np.log(count) - 2 * count * likelihood)
+                going[own] = False
+                del sizes[index]
+            last[index] = likelihood
+        if not sizes:
+            break
+        shares = shares if going.all() else shares[going]
+    return [fitted[index] for index in range(len(starts))]
+
+
+def k_means_starts(x: np.ndarray, weight: np.ndarray, ks: Sequence[int], rng: np.random.Generator) -> list[np.ndarray]:
+    """For each k, a one-hot (k, pixels) table from a few steps of k-means, seeded as in k-means++."""
+    seeds = np.empty((max(ks), x.shape[1]), x.dtype)
+    distance = np.ones(len(x))
+    for index in range(len(seeds)):
+        chance = np.cumsum(weight * distance)
+        seeds[index] = x[np.searchsorted(chance, rng.random() * chance[-1])]
+        to_seed = np.square(x - seeds[index]).sum(axis=1)
+        distance = np.minimum(distance, to_seed) if index else to_seed
+    weighted = (np.column_stack([np.ones(len(x)), x]) * weight[:, None]).astype(x.dtype)
+    starts = []
+    for k in ks:
+        centres = seeds[:k]
+        for _ in range(_LLOYD_STEPS):
+            nearness = centres @ x.T - np.square(centres).sum(axis=1, keepdims=True) / 2
+            member = (nearness == nearness.max(axis=0)).astype(x.dtype)
+            sums = member @ weighted
+            centres = sums[:, 1:] / np.maximum(sums[:, :1], 1e-10)
+        starts.append(member / member.sum(axis=0))
+    return starts
+
+
+def _invert(spread: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The inverse and the log determinant of each covariance, with the ridge added."""
+    ridged = spread + RIDGE * np.eye(spread.shape[1])
+    try:
+        root = np.linalg.cholesky(ridged)
+    except np.linalg.LinAlgError:  # rounding, in a tight cluster far from the origin
+        variance, axes = np.linalg.eigh(ridged)
+        variance = np.maximum(variance, RIDGE)
+        return (axes / variance[:, None]) @ axes.transpose(0, 2, 1), np.log(variance).sum(axis=1)
+    return np.linalg.inv(ridged), 2 * np.log(np.diagonal(root, axis1=1, axis2=2)).sum(axis=1)
+
+
+def _normalise(log_joint: np.ndarray) -> np.ndarray:
+    """Turn (components, pixels) log densities into responsibilities in place, and return each log likelihood."""
+    peak = log_joint.max(axis=0)
+    log_joint -= peak
+    np.exp(np.maximum(log_joint, _LOWEST_LOG, out=log_joint), out=log_joint)
+    total = log_joint.sum(axis=0)
+    log_joint /= total
+    return peak + np.log(total)

@@ -1,0 +1,183 @@
+"""Margin-based re-querying: train a linear classifier, and ask again about the labels that it doubts."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from . import metrics
+from .bands import standardiser
+from .choices import Kind, Learner, Metric
+from .errors import SecondOpinionError
+from .groups import members, weighted_sample
+from .linear import Hyperplanes, fit_hyperplanes
+from .progress import SILENT, Progress
+from .round_robin import round_robin
+from .samples import Samples
+from .scores import Scores, Suspect
+from .threads import blocks, in_threads
+
+COMMITTEE = 15
+NEIGHBOURS = 10
+_FIT_PIXELS = 60_000  # beyond this, the classifier is trained on a weighted sample
+_BLOCK_PIXELS = 32_768
+_NEIGHBOUR_BLOCK_PIXELS = 1_024
+
+_REASONS = {
+    Metric.MNM: "Of its class, it lies among the furthest towards the other classes.",
+    Metric.MM: "It lies close to the boundary of its class.",
+    Metric.USE: "The classifier spreads its odds over several classes here.",
+    Metric.USMS: "The two likeliest classes are nearly tied here.",
+    Metric.QBC: "Of its class, it is among those on which a committee of classifiers agrees least.",
+    Metric.KNN: "Of its class, it is among those whose look-alikes have the most mixed labels.",
+    Metric.RAND: "Picked at random.",
+}
+
+
+@dataclass
+class Requery:
+    """Call it once a round with the corrected samples. Each fit starts from the last, so later rounds are quick."""
+
+    metric: Metric | str = Metric.MNM
+    learner: Learner | str = Learner.LOGISTIC
+    batch: int = 100
+    seed: int = 0
+    planes: Hyperplanes | None = field(default=None, init=False)  # of the last round, on standardised bands
+    _classes: tuple[str, ...] = field(default=(), init=False)
+    _spectra: np.ndarray | None = field(default=None, init=False)
+    _x: np.ndarray = field(init=False, repr=False)
+    _neighbours: np.ndarray | None = field(default=None, init=False)
+
+    def __call__(self, samples: Samples, progress: Progress = SILENT) -> Scores:
+        samples.require_two_classes()
+        metric, learner, label = Metric(self.metric), Learner(self.learner), samples.label
+        if learner is Learner.FOREST:
+            raise SecondOpinionError("Re-querying needs a linear classifier: logistic or svm.")
+        if samples.spectra is not self._spectra:
+            self._spectra, self._neighbours = samples.spectra, None
+            self._x = standardiser(samples.spectra)(samples.spectra)
+        rng = np.random.default_rng(self.seed)
+        rows, weight = _training_rows(samples, rng)
+        start = self._start(samples.classes)
+        planes = fit_hyperplanes(
+            self._x[rows], label[rows], weight, learner=learner, start=start, progress=progress.part(0, 0.3)
+        )
+        self.planes, self._classes = planes, samples.classes
+
+        def chances(which: slice | np.ndarray) -> np.ndarray:
+            return planes.probabilities(planes.decisions(self._x[which]))
+
+        if metric is Metric.QBC:
+            worth = self._committee_entropy(samples, planes, rows, weight, rng, progress.part(0.3, 0.9))
+        elif metric is Metric.KNN:
+            worth = self._neighbour_entropy(samples, rng, progress.part(0.3, 0.9))
+        elif metric is Metric.RAND:
+            worth = rng.random(len(samples))
+        else:
+            worth = self._by_block(lambda block: _measure(metric, planes, self._x[block], label[block]), progress)
+        confidence = self._by_block(
+            lambda block: chances(block)[label[block], np.arange(len(label[block]))], progress.part(0.9, 1)
+        )
+        confidence[samples.confirmed] = 1
+
+        def likeness(index: int) -> np.ndarray:
+            return self._by_block(lambda block: chances(block)[index], progress)
+
+        turns = np.zeros_like(label) if metric is Metric.RAND else label
+        batch = round_robin(worth, turns, ~samples.reviewed, self.batch, likeness if metric is Metric.USMS else None)
+        likeliest = chances(np.array(batch, int)).argmax(axis=0).tolist()
+        queue = [
+            Suspect(np.array([row]), Kind.PIXEL, _REASONS[metric], float(worth[row]), None if to == label[row] else to)
+            for row, to in zip(batch, likeliest)
+        ]
+        return Scores(confidence, queue)
+
+    def _start(self, classes: tuple[str, ...]) -> Hyperplanes | None:
+        last = self.planes
+        if last is None or last.theta.shape[1] != self._x.shape[1] or not set(classes) <= set(self._classes):
+            return None
+        order = [self._classes.index(name) for name in classes]
+        return replace(last, theta=last.theta[order], intercept=last.intercept[order])
+
+    def _by_block(self, measure: Callable[[slice], np.ndarray], progress: Progress) -> np.ndarray:
+        parts = []
+        for block in blocks(len(self._x), _BLOCK_PIXELS):
+            progress.stop_if_cancelled()
+            parts.append(measure(block))
+        return np.concatenate(parts)
+
+    def _committee_entropy(
+        self,
+        samples: Samples,
+        planes: Hyperplanes,
+        rows: np.ndarray,
+        weight: np.ndarray | None,
+        rng: np.random.Generator,
+        progress: Progress,
+    ) -> np.ndarray:
+        by_class = members(samples.label[rows])
+        committee = []
+        for _, stage in progress.split(range(COMMITTEE)):
+            # Half of each class, so that every member knows every class.
+            half = np.concatenate([rng.permutation(own)[: (len(own) + 1) // 2] for own in by_class])
+            x, label, weights = self._x[rows[half]], samples.label[rows[half]], None if weight is None else weight[half]
+            learner = Learner(self.learner)
+            committee.append(fit_hyperplanes(x, label, weights, learner=learner, start=planes, progress=stage))
+
+        def measure(block: slice) -> np.ndarray:
+            votes = np.array([member.decisions(self._x[block]).argmax(axis=0) for member in committee])
+            return metrics.vote_entropy(votes, len(samples.classes))
+
+        return self._by_block(measure, progress)
+
+    def _neighbour_entropy(self, samples: Samples, rng: np.random.Generator, progress: Progress) -> np.ndarray:
+        if self._neighbours is None:
+            self._neighbours = _nearest_others(self._x, _training_rows(samples, rng)[0], progress)
+        near, classes = self._neighbours, len(samples.classes)
+        return self._by_block(lambda block: metrics.vote_entropy(samples.label[near[block].T], classes), progress)
+
+
+def requery(
+    samples: Samples,
+    *,
+    metric: Metric | str = Metric.MNM,
+    learner: Learner | str = Learner.LOGISTIC,
+    batch: int = 100,
+    seed: int = 0,
+    progress: Progress = SILENT,
+) -> Scores:
+    """One round: the model's probability of each given label, and the next batch to ask about."""
+    return Requery(metric, learner, batch, seed)(samples, progress)
+
+
+def _training_rows(samples: Samples, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray | None]:
+    if len(samples) <= _FIT_PIXELS:
+        return np.arange(len(samples)), None
+    return weighted_sample(samples.label, _FIT_PIXELS // len(samples.classes), rng)
+
+
+def _measure(metric: Metric, planes: Hyperplanes, x: np.ndarray, label: np.ndarray) -> np.ndarray:
+    decisions = planes.decisions(x)
+    if metric is Metric.MNM:
+        return metrics.negative_margin(decisions, planes.theta, label)
+    if metric is Metric.MM:
+        return metrics.minimum_margin(decisions, planes.theta, label)
+    chances = planes.probabilities(decisions)
+    return metrics.entropy(chances) if metric is Metric.USE else metrics.top_two_gap(chances)
+
+
+def _nearest_others(x: np.ndarray, among: np.ndarray, progress: Progress) -> np.ndarray:
+    """(pixels, neighbours) row numbers. A pixel is not its own neighbour, even where others equal it."""
+    from sklearn.neighbors import NearestNeighbors
+
+    count = min(NEIGHBOURS, len(among) - 1)
+    index = NearestNeighbors(n_neighbors=count + 1).fit(x[among])
+
+    def search(block: slice) -> np.ndarray:
+        found = among[index.kneighbors(x[block], return_distance=False)].astype(np.int32)
+        itself = found == np.arange(block.start, block.stop)[:, None]
+        return np.take_along_axis(found, np.argsort(itself, axis=1, kind="stable")[:, :count], axis=1)
+
+    return np.concatenate(list(in_threads(search, blocks(len(x), _NEIGHBOUR_BLOCK_PIXELS), progress)))

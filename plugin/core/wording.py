@@ -1,0 +1,16 @@
+"""Lists and counts as they read in messages."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+_MOST_LISTED = 12
+
+
+def listed(items: Sequence[object]) -> str:
+    shown = ", ".join(map(str, items[:_MOST_LISTED]))
+    return shown if len(items) <= _MOST_LISTED else f"{shown} and {len(items) - _MOST_LISTED:,} more"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" + ("" if count == 1 else "es" if noun.endswith("s") else "s")
