@@ -1,0 +1,27 @@
+"""Ground that the user wants left out, such as cloud, given as polygons or as a raster."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..core.places import row_and_col
+from .rasterise import rasterise
+from .shapes import Shapes
+from .source import RasterSource
+from .stack import Stack
+
+
+@dataclass(frozen=True)
+class Mask:
+    marks: Shapes | RasterSource  # a raster marks where its first band is neither 0 nor NoData
+    keeps: bool = False  # keep the marked ground, and leave out the rest
+
+    def hides(self, stack: Stack, places: np.ndarray) -> np.ndarray:
+        if isinstance(self.marks, Shapes):
+            return rasterise(self.marks, stack.grid).cover(places) != self.keeps
+        both = Stack.open(stack.rasters[0].source, [self.marks])
+        first = next(band for band in both.bands if band.raster == 1)
+        values = replace(both, bands=(first,)).read_pixels(*row_and_col(places))[0]
+        return (np.nan_to_num(values) != 0) != self.keeps

@@ -1,0 +1,120 @@
+"""The pixels under all the shapes at once, without a raster to burn into.
+
+GDAL's rasteriser would hide overlaps, or need a window for each feature. Here the cost follows the shapes alone.
+A polygon takes the pixels whose centres it holds, a line those it passes through, and a point the one it lies in.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..core.groups import ranges, run_starts
+from ..core.places import place
+from .grid import Grid
+from .shapes import LINE, POINT, POLYGON, Shapes
+
+_FAR = 1e12  # pixels; stands in for a vertex that could not be projected
+
+
+@dataclass(frozen=True)
+class Runs:
+    """Stretches of pixels along rows."""
+
+    part: np.ndarray
+    start: np.ndarray  # the first pixel's place
+    length: np.ndarray
+    small: np.ndarray  # (parts,) a polygon that holds no pixel's centre, and stands for the pixel under it
+
+    def pixels(self) -> tuple[np.ndarray, np.ndarray]:
+        """The part and the place of each pixel."""
+        return np.repeat(self.part.astype(np.int32), self.length), ranges(self.start, self.length)
+
+    def cover(self, places: np.ndarray) -> np.ndarray:
+        order = np.argsort(self.start)
+        reach = np.maximum.accumulate(np.r_[-1, (self.start + self.length)[order]])
+        return places < reach[np.searchsorted(self.start[order], places, side="right")]
+
+
+def rasterise(shapes: Shapes, grid: Grid) -> Runs:
+    with np.errstate(invalid="ignore", over="ignore"):
+        x, y = (np.clip(np.nan_to_num(axis, nan=_FAR), -_FAR, _FAR) for axis in grid.to_pixels(shapes.x, shapes.y))
+    kind = shapes.kind[shapes.part]
+    following = np.arange(1, len(x) + 1)
+    firsts = np.flatnonzero(run_starts(shapes.ring))
+    lasts = np.r_[firsts[1:], len(x)][: len(firsts)] - 1
+    following[lasts] = np.where(kind[lasts] == POLYGON, firsts, lasts)
+    edges = _Edges(shapes.part, x, y, x[following], y[following])
+
+    part, row, left, right = edges.only(kind == POLYGON).spans(grid.height)
+    first, end = np.floor(left + 0.5), np.floor(right + 0.5)
+    small = shapes.kind == POLYGON
+    small[part[end > first]] = False
+    singles = [
+        (shapes.part[kind == POINT], x[kind == POINT], y[kind == POINT]),
+        edges.only(kind == LINE).along(grid),
+        edges.only(small[shapes.part]).inner_points(),
+    ]
+    single_part, single_col, single_row = (np.floor(np.concatenate(column)) for column in zip(*singles))
+    part, row = np.r_[part, single_part].astype(int), np.r_[row, single_row].astype(int)
+    first, end = (
+        np.clip(np.r_[a, b], 0, grid.width).astype(int) for a, b in ((first, single_col), (end, single_col + 1))
+    )
+    on = (end > first) & (row >= 0) & (row < grid.height)
+    return Runs(part[on], place(row[on], first[on]), (end - first)[on], small)
+
+
+@dataclass(frozen=True)
+class _Edges:
+    part: np.ndarray
+    x0: np.ndarray
+    y0: np.ndarray
+    x1: np.ndarray
+    y1: np.ndarray
+
+    def only(self, which: np.ndarray) -> _Edges:
+        return _Edges(self.part[which], self.x0[which], self.y0[which], self.x1[which], self.y1[which])
+
+    def spans(self, height: int) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+        """Part, row, left and right of each stretch of a row's centre line that is inside, by the even-odd rule."""
+        down = self.y0 < self.y1  # always from the top, so that neighbours get the same crossing on a shared edge
+        x0, y0 = np.where(down, self.x0, self.x1), np.minimum(self.y0, self.y1)
+        x1, y1 = np.where(down, self.x1, self.x0), np.maximum(self.y0, self.y1)
+        edge, row = _whole_numbers(y0 - 0.5, y1 - 0.5, height)
+        x = x0[edge] + (row + 0.5 - y0[edge]) * (x1 - x0)[edge] / (y1 - y0)[edge]
+        order = np.lexsort((x, self.part[edge] * height + row))
+        return self.part[edge[order[::2]]], row[order[::2]], x[order[::2]], x[order[1::2]]
+
+    def along(self, grid: Grid) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Part, x and y of one point in each pixel that an edge passes through."""
+        every = np.arange(len(self.part))
+        edges, steps = [every, every], [np.zeros(len(every)), np.ones(len(every))]
+        for a, b, size in ((self.x0, self.x1, grid.width), (self.y0, self.y1, grid.height)):
+            edge, line = _whole_numbers(np.minimum(a, b), np.maximum(a, b), size + 1)
+            edges.append(edge)
+            steps.append((line - a[edge]) / (b - a)[edge])
+        edge, step = np.concatenate(edges), np.concatenate(steps)
+        order = np.lexsort((step, edge))
+        edge, step = edge[order], step[order]
+        between = (edge[1:] == edge[:-1]) & (np.diff(step) > 1e-9)
+        edge, step = edge[1:][between], (step[1:] + step[:-1])[between] / 2
+        x, y = (a[edge] + step * (b - a)[edge] for a, b in ((self.x0, self.x1), (self.y0, self.y1)))
+        return self.part[edge], x, y
+
+    def inner_points(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Part, x and y of a point inside each polygon: the middle of its widest stretch at half height."""
+        starts = run_starts(self.part)
+        number, firsts = np.cumsum(starts) - 1, np.flatnonzero(starts)
+        middle = (np.minimum.reduceat(self.y0, firsts) + np.maximum.reduceat(self.y0, firsts)) / 2
+        shift = 0.5 - middle[number]
+        found, _, left, right = _Edges(number, self.x0, self.y0 + shift, self.x1, self.y1 + shift).spans(1)
+        order = np.lexsort((left - right, found))
+        widest = order[run_starts(found[order])]
+        return self.part[firsts][found[widest]], (left + right)[widest] / 2, middle[found[widest]]
+
+
+def _whole_numbers(low: np.ndarray, high: np.ndarray, limit: int) -> tuple[np.ndarray, np.ndarray]:
+    """Each interval's index, with each whole number n in it for which low <= n < high and 0 <= n < limit."""
+    first, end = (np.clip(np.ceil(bound), 0, limit).astype(int) for bound in (low, high))
+    return np.repeat(np.arange(len(first)), end - first), ranges(first, end - first)

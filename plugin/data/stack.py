@@ -1,0 +1,128 @@
+"""A main raster and any extra ones, read as one cube of float32 on the main grid. No data is NaN."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..core.errors import SecondOpinionError
+from ..core.limits import MOST_BANDS
+from ..core.progress import SILENT, Progress
+from ..core.threads import in_threads
+from .bands import Band, describe_bands
+from .grid import Grid, Window, by_tile
+from .raster import Raster
+from .source import RasterSource
+
+_HUGE = 1e30  # no measurement is this large; fills such as -3.4e38 are
+_TILE_SIDE = 512
+_TILE_VALUES = 1 << 22
+_LARGEST_BLOCK_VALUES = 1 << 26
+
+
+@dataclass(frozen=True)
+class Stack:
+    rasters: tuple[Raster, ...]
+    on_grid: tuple[bool, ...]  # for each raster: it needs no resampling
+    bands: tuple[Band, ...]  # those that are read, in the order of their rasters
+    alphas: tuple[Band, ...] = ()  # bands whose 0 hides a pixel
+    zero_is_fill: bool = False  # 0 in every band means no data, as round the edge of a Landsat scene
+
+    @classmethod
+    def open(cls, main: RasterSource, extras: Sequence[RasterSource] = ()) -> Stack:
+        rasters = tuple(Raster(source) for source in (main, *extras))
+        on_grid = tuple(raster.grid.matches(rasters[0].grid) for raster in rasters)
+        for extra, aligned in zip(extras, on_grid[1:]):
+            if not aligned and bool(extra.crs) != bool(main.crs):
+                lacking = main if extra.crs else extra
+                raise SecondOpinionError(
+                    f"“{lacking.name}” has no CRS, so “{extra.name}” cannot be laid over “{main.name}”. "
+                    "Assign its CRS under Layer Properties > Source."
+                )
+        bands = [b for i, raster in enumerate(rasters) for b in describe_bands(raster.dataset, raster.source, i)]
+        if len(bands) > MOST_BANDS:
+            raise SecondOpinionError(f"The rasters have {len(bands):,} bands in all, and the limit is {MOST_BANDS:,}.")
+        return cls(rasters, on_grid, tuple(bands))
+
+    @property
+    def name(self) -> str:
+        return self.rasters[0].source.name
+
+    @property
+    def grid(self) -> Grid:
+        return self.rasters[0].grid
+
+    @property
+    def tile(self) -> tuple[int, int]:
+        """The width and height of a window that is small, and made of whole blocks of the main file."""
+        width, height = self.rasters[0].dataset.GetRasterBand(1).GetBlockSize()
+        depth = len(self.bands)
+        if width * height * depth > _LARGEST_BLOCK_VALUES:
+            width, height = min(width, _TILE_SIDE), 1
+        width *= max(1, min(_TILE_SIDE // width, _TILE_VALUES // (width * height * depth)))
+        return width, height * max(1, min(_TILE_SIDE**2, _TILE_VALUES // depth) // (width * height))
+
+    def read(self, window: Window) -> np.ndarray:
+        """(bands, rows, columns)"""
+        return self._read(window, slice(None)).reshape(-1, window.height, window.width)
+
+    def read_pixels(self, row: np.ndarray, col: np.ndarray, progress: Progress = SILENT) -> np.ndarray:
+        """(bands, pixels), reading only the windows under them."""
+        values = np.empty((len(self.bands), len(row)), np.float32)
+
+        def read_tile(rows: np.ndarray) -> None:
+            down, across = row[rows], col[rows]
+            window = Window.around(down, across)
+            values[:, rows] = self._read(window, (down - window.row) * window.width + across - window.col)
+
+        list(in_threads(read_tile, by_tile(row, col, *self.tile), progress))
+        return values
+
+    def _read(self, window: Window, which: slice | np.ndarray) -> np.ndarray:
+        layers = []
+        for index, raster in enumerate(self.rasters):
+            bands, alphas = ([band for band in group if band.raster == index] for group in (self.bands, self.alphas))
+            if not bands:
+                continue
+            numbers = [band.number for band in bands + alphas]
+            if self.on_grid[index]:
+                stored, hidden = raster.read(window, numbers)
+            else:
+                stored, hidden = raster.resample(self.grid.cut(window), numbers), None
+            stored = stored.reshape(len(numbers), -1)
+            stored = stored[:, which] if isinstance(which, slice) else stored.take(which, axis=1)
+            values = _measurements(stored[: len(bands)], bands)
+            if alphas:
+                values[:, (stored[len(bands) :] == 0).any(axis=0)] = np.nan
+            if hidden is not None:
+                values[:, hidden.ravel()[which]] = np.nan
+            layers.append(values)
+        values = layers[0] if len(layers) == 1 else np.concatenate(layers)
+        if self.zero_is_fill:
+            values[:, all_zero(values, self.bands)] = np.nan
+        return values
+
+
+def all_zero(values: np.ndarray, bands: Sequence[Band]) -> np.ndarray:
+    """The indices of the pixels of a (bands, pixels) table that are stored as 0 in every band."""
+    zeros = np.array([band.offset for band in bands], np.float32)
+    pixels = np.flatnonzero(values[0] == zeros[0])
+    return pixels[(values[:, pixels] == zeros[:, None]).all(axis=0)]
+
+
+def _measurements(stored: np.ndarray, bands: Sequence[Band]) -> np.ndarray:
+    with np.errstate(over="ignore"):
+        values = stored.astype(np.float32, copy=False)
+        lows, highs = np.fmin.reduce(values, axis=1), np.fmax.reduce(values, axis=1)
+        for band, layer, low, high in zip(bands, values, lows, highs):
+            for nodata in band.nodata:
+                if low <= np.float32(nodata) <= high:
+                    layer[layer == np.float32(nodata)] = np.nan
+            if low < -_HUGE or high > _HUGE:
+                layer[np.abs(layer) > _HUGE] = np.nan
+            band.scaled(layer)
+            for least, most in band.nodata_ranges:
+                layer[(layer >= least - 1e-6 * abs(least)) & (layer <= most + 1e-6 * abs(most))] = np.nan
+    return values

@@ -1,0 +1,54 @@
+"""Attribute fields, spelt so that they work on Qt5 and Qt6."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+from qgis.core import NULL, QgsField, QgsFields
+from qgis.PyQt.QtCore import QMetaType, QVariant
+
+from ..core.errors import SecondOpinionError
+
+_TYPES = {str: ("QString", "String"), int: ("LongLong", "LongLong"), float: ("Double", "Double")}
+
+
+def field(name: str, kind: type) -> QgsField:
+    current, old = _TYPES[kind]
+    length = 18 if kind is int else 0  # without one, a shapefile stores a whole number as a real
+    try:
+        return QgsField(name, getattr(QMetaType.Type, current), len=length)
+    except TypeError:  # before QGIS 3.38
+        return QgsField(name, getattr(QVariant, old), len=length)
+
+
+def fields(own: dict[str, type], copied: Iterable[QgsField] = ()) -> QgsFields:
+    """The copied fields, then our own. A name that is taken gets a number, and a copied one always keeps its place.
+
+    A copied `fid` is renamed, since a GeoPackage silently drops rows that repeat it.
+    """
+    joined = QgsFields()
+    for each in (*map(QgsField, copied), *(field(name, kind) for name, kind in own.items())):
+        stem = "source_fid" if each.name().lower() == "fid" else each.name()
+        taken = {name.lower() for name in joined.names()}
+        names = (stem if number == 1 else f"{stem[:8]}_{number}" for number in range(1, len(taken) + 2))
+        each.setName(next(name for name in names if name.lower() not in taken))
+        joined.append(each)
+    return joined
+
+
+def field_index(among: QgsFields, name: str, layer: str) -> int:
+    index = among.lookupField(name)
+    if index < 0:
+        raise SecondOpinionError(f"“{layer}” has no field “{name}”. Its fields are: {', '.join(among.names())}.")
+    return index
+
+
+def plain(value: Any) -> Any:
+    """An attribute's value, with None for NULL."""
+    return None if isinstance(value, QVariant) and value == NULL else value
+
+
+def known(value: float) -> float | None:
+    """A Python number, or None for NaN. A numpy number as an attribute would lose the whole feature."""
+    return None if value != value else round(float(value), 6)

@@ -1,0 +1,142 @@
+"""The one way from layers to samples, for every algorithm and the dock."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import PureWindowsPath
+
+from qgis.core import QgsCoordinateReferenceSystem, QgsCoordinateTransformContext, QgsGeometry, QgsRectangle
+
+from ..core.choices import LetterCase
+from ..core.class_names import class_name
+from ..core.errors import SecondOpinionError
+from ..core.progress import SILENT, Progress
+from ..core.wording import counted, listed
+from ..data.grid import Grid
+from ..data.ledger import Ledger
+from ..data.masks import Mask
+from ..data.sampling import NoOverlap, Sampled, Scene, sample
+from ..data.source import RasterSource
+from ..data.stack import Stack
+from .geometry import Projector, Shrinker, flat, shapes
+from .labels import Labels, read_labels
+from .sources import FeatureSource
+
+
+@dataclass(frozen=True)
+class SamplingJob:
+    """Holds no layer, so it may run on any thread and outlive the project."""
+
+    scenes: Sequence[RasterSource]
+    labels: FeatureSource
+    class_field: str
+    extras: Sequence[RasterSource] = ()
+    scene_field: str = ""
+    bands: str = ""
+    mask: FeatureSource | RasterSource | None = None
+    mask_keeps: bool = False
+    buffer: float = 0.0  # metres inwards
+    letter_case: LetterCase = LetterCase.AUTOMATIC
+    context: QgsCoordinateTransformContext = field(default_factory=QgsCoordinateTransformContext)
+
+    def run(self, progress: Progress = SILENT) -> Sampled:
+        stacks = [Stack.open(scene, self.extras) for scene in self.scenes]
+        labels = read_labels(self.labels, self.class_field, self.scene_field, self.letter_case, progress.part(0, 0.1))
+        ledger = Ledger(labels.fids, labels.names, progress)
+        geometries = self._prepared(labels, ledger, progress.part(0.1, 0.15))
+        scene_of = scene_numbers(labels.scenes, self.scenes)
+        ledger.lose_features(
+            [i for i, number in enumerate(scene_of) if number is None], "their scene is not in this run"
+        )
+        scenes = []
+        for number, stack in enumerate(stacks):
+            project = self._projector(self.labels, stack, progress)
+            own = [
+                project(geometry) if scene in (number, EVERY_SCENE) else QgsGeometry()
+                for geometry, scene in zip(progress.part(0.15, 0.2).over(geometries), scene_of)
+            ]
+            scenes.append(Scene(stack, shapes(own), self._mask(stack, progress)))
+        try:
+            return sample(scenes, ledger, self.bands, progress.part(0.2, 1))
+        except NoOverlap:
+            raise self._no_overlap(geometries, stacks[0]) from None
+
+    def _prepared(self, labels: Labels, ledger: Ledger, progress: Progress) -> list[QgsGeometry]:
+        """Empty for a feature that can give no pixel."""
+        ledger.lose_features([i for i, each in enumerate(labels.geometries) if each.isEmpty()], "empty geometry")
+        ledger.lose_features([i for i, name in enumerate(labels.names) if not name], "empty class")
+        geometries = [flat(each) if name else QgsGeometry() for each, name in zip(labels.geometries, labels.names)]
+        if all(geometry.isEmpty() for geometry in geometries):
+            raise SecondOpinionError(f"No feature of “{self.labels.name}” has both a class and a geometry.")
+        if not self.buffer:
+            return geometries
+        crs = self.labels.crs if self.labels.crs.isValid() else QgsCoordinateReferenceSystem.fromWkt(self.scenes[0].crs)
+        shrink = Shrinker(self.buffer, crs, self.context)
+        geometries, erased = map(list, zip(*map(shrink, progress.over(geometries))))
+        why = f"erased by the inward buffer of {self.buffer:g} m"
+        ledger.lose_parts([index for index, count in enumerate(erased) for _ in range(count)], why)
+        if any(erased):
+            classes = sorted({name for name, count in zip(labels.names, erased) if count})
+            progress.warn(f"{counted(sum(erased), 'thin polygon')} {why}, in: {listed(classes)}.")
+        if all(geometry.isEmpty() for geometry in geometries):
+            raise SecondOpinionError(f"Every polygon is {why}. Use a smaller one.")
+        return geometries
+
+    def _projector(self, source: FeatureSource, stack: Stack, progress: Progress) -> Projector:
+        project = Projector(source.crs, stack.grid.crs, self.context)
+        if source.crs.isValid() != project.target.isValid():
+            lacking, other = (stack.name, source.name) if source.crs.isValid() else (source.name, stack.name)
+            progress.warn(f"“{lacking}” has no CRS, so it is taken to share the coordinates of “{other}”.")
+        return project
+
+    def _mask(self, stack: Stack, progress: Progress) -> Mask | None:
+        if not isinstance(self.mask, FeatureSource):
+            return Mask(self.mask, self.mask_keeps) if self.mask else None
+        project = self._projector(self.mask, stack, progress)
+        return Mask(shapes(project(flat(each.geometry())) for each in self.mask.features()), self.mask_keeps)
+
+    def _no_overlap(self, geometries: Sequence[QgsGeometry], stack: Stack) -> SecondOpinionError:
+        box = QgsRectangle()
+        box.setMinimal()
+        for geometry in geometries:
+            if not geometry.isEmpty():
+                box.combineExtentWith(geometry.boundingBox())
+        labels = _where((box.xMinimum(), box.yMinimum(), box.xMaximum(), box.yMaximum()), self.labels.crs)
+        raster = _where(stack.grid.extent, grid_crs(stack.grid))
+        return SecondOpinionError(
+            f"No label lies on the raster. “{self.labels.name}” covers {labels}. “{stack.name}” covers {raster}. "
+            "Check that they show the same place, and assign any missing or wrong CRS under Layer Properties > Source."
+        )
+
+
+EVERY_SCENE = -1
+
+
+def scene_numbers(names: Sequence[str], scenes: Sequence[RasterSource]) -> list[int | None]:
+    """Which scene each name means: by layer name, file name or path. None for one that is not among them."""
+    numbers: dict[str, int] = {"": EVERY_SCENE}
+    for number, scene in enumerate(scenes):
+        file = PureWindowsPath(scene.path)  # reads either kind of slash
+        for key in {class_name(key).casefold() for key in (scene.name, file.name, file.stem)}:
+            if numbers.setdefault(key, number) != number and key == class_name(scene.name).casefold():
+                raise SecondOpinionError(f"Two scenes are both called “{scene.name}”. Rename one of them.")
+    found = {
+        name: numbers.get(name.casefold(), numbers.get(PureWindowsPath(name).name.casefold())) for name in set(names)
+    }
+    if all(number is None for number in found.values()):
+        raise SecondOpinionError(
+            f"The labels name the scenes {listed(sorted(found))}, but the rasters are called "
+            f"{listed([scene.name for scene in scenes])}. The scene field must hold a layer name or a file name."
+        )
+    return [found[name] for name in names]
+
+
+def grid_crs(grid: Grid) -> QgsCoordinateReferenceSystem:
+    return QgsCoordinateReferenceSystem.fromWkt(grid.crs)
+
+
+def _where(extent: tuple[float, ...], crs: QgsCoordinateReferenceSystem) -> str:
+    west, south, east, north = extent
+    name = f"in {crs.authid() or crs.description() or 'a custom CRS'}" if crs.isValid() else "and has no CRS"
+    return f"x {west:.9g} to {east:.9g}, y {south:.9g} to {north:.9g} {name}"

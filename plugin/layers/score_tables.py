@@ -1,0 +1,101 @@
+"""A detector's scores as layers: the suspects, the features and the pixels."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+from qgis.core import QgsCoordinateTransformContext, QgsGeometry, QgsPoint, QgsWkbTypes
+
+from ..core.groups import means
+from ..core.progress import Progress
+from ..core.scores import DOUBTFUL, Scores
+from ..core.threads import blocks
+from ..data.sampling import Sampled
+from .fields import fields, known
+from .geometry import Projector
+from .outlines import outline
+from .sampling import grid_crs
+from .sources import FeatureSource
+from .tables import Row, Table
+
+_BLOCK_PIXELS = 5_000
+
+
+def suspects_table(
+    sampled: Sampled, scores: Scores, context: QgsCoordinateTransformContext, progress: Progress
+) -> Table:
+    samples = sampled.samples
+    projectors = to_first_scene(sampled, context)
+
+    def rows() -> Iterator[Row]:
+        for rank, suspect in enumerate(progress.over(scores.suspects), 1):
+            pixels, first = suspect.pixels, suspect.pixels[0]
+            stack = sampled.stacks[samples.scene[first]]
+            shape = projectors[samples.scene[first]](outline(stack.grid, samples.row[pixels], samples.col[pixels]))
+            attributes = [
+                rank,
+                samples.classes[samples.label[first]],
+                None if suspect.suggested is None else samples.classes[suspect.suggested],
+                known(scores.confidence[pixels].mean()),
+                suspect.kind.value,
+                suspect.reason,
+                len(pixels),
+                int(sampled.fid[first]),
+                known(suspect.score),
+                stack.name,
+            ]
+            yield shape, attributes
+
+    columns = {"rank": int, "class": str, "suggested": str, "confidence": float, "kind": str, "reason": str}
+    columns |= {"pixels": int, "feature": int, "score": float, "scene": str}
+    return Table(fields(columns), QgsWkbTypes.Type.MultiPolygon, projectors[0].target, rows())
+
+
+def features_table(sampled: Sampled, scores: Scores, labels: FeatureSource, progress: Progress) -> Table:
+    """Every feature of the labels, with the scores of its pixels."""
+    fids, feature = np.unique(sampled.fid, return_inverse=True)
+    lowest = np.full(len(fids), np.nan, np.float32)
+    np.fmin.at(lowest, feature, scores.confidence)
+    doubted = np.where(np.isnan(scores.confidence), np.nan, scores.confidence < DOUBTFUL)
+    measures = np.column_stack([means(feature, scores.confidence), lowest, means(feature, doubted)])
+    scored = {
+        fid: [size, *map(known, own)] for fid, size, own in zip(fids.tolist(), np.bincount(feature).tolist(), measures)
+    }
+    rows = (
+        (each.geometry(), each.attributes() + scored.get(each.id(), [0, None, None, None]))
+        for each in labels.features(progress)
+    )
+    columns = fields({"pixels": int, "confidence": float, "lowest": float, "doubtful": float}, labels.fields)
+    return Table(columns, QgsWkbTypes.multiType(labels.wkb_type), labels.crs, rows)
+
+
+def pixels_table(sampled: Sampled, scores: Scores, context: QgsCoordinateTransformContext, progress: Progress) -> Table:
+    samples = sampled.samples
+
+    def rows() -> Iterator[Row]:
+        for index, point in enumerate(pixel_centres(sampled, context, progress)):
+            name, scene = samples.classes[samples.label[index]], sampled.stacks[samples.scene[index]].name
+            position = int(samples.row[index]), int(samples.col[index])
+            yield point, [name, known(scores.confidence[index]), int(sampled.fid[index]), *position, scene]
+
+    columns = fields({"class": str, "confidence": float, "feature": int, "row": int, "column": int, "scene": str})
+    return Table(columns, QgsWkbTypes.Type.Point, grid_crs(sampled.stacks[0].grid), rows())
+
+
+def pixel_centres(
+    sampled: Sampled, context: QgsCoordinateTransformContext, progress: Progress
+) -> Iterator[QgsGeometry]:
+    """One point for each row of the samples, in the first scene's CRS."""
+    samples = sampled.samples
+    projectors = to_first_scene(sampled, context)
+    for block in progress.over(blocks(len(samples), _BLOCK_PIXELS)):
+        for scene in np.unique(samples.scene[block]):
+            own = samples.scene[block] == scene
+            x, y = sampled.stacks[scene].grid.to_map(samples.col[block][own] + 0.5, samples.row[block][own] + 0.5)
+            yield from (projectors[scene](QgsGeometry(QgsPoint(*xy))) for xy in zip(x.tolist(), y.tolist()))
+
+
+def to_first_scene(sampled: Sampled, context: QgsCoordinateTransformContext) -> list[Projector]:
+    """One layer holds the results of all scenes, in the first one's CRS."""
+    return [Projector(grid_crs(stack.grid), sampled.stacks[0].grid.crs, context) for stack in sampled.stacks]

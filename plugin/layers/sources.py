@@ -1,0 +1,69 @@
+"""Features from a layer or a Processing parameter, in one form that another thread may read."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+
+from qgis.core import (
+    QgsCoordinateReferenceSystem,
+    QgsFeature,
+    QgsFeatureRequest,
+    QgsFields,
+    QgsProcessingFeatureSource,
+    QgsVectorLayer,
+    QgsVectorLayerFeatureSource,
+    QgsWkbTypes,
+)
+
+from ..core.errors import SecondOpinionError
+from ..core.progress import SILENT, Progress
+
+_REPORT_EVERY = 500
+
+
+@dataclass(frozen=True)
+class FeatureSource:
+    name: str
+    fields: QgsFields
+    crs: QgsCoordinateReferenceSystem
+    wkb_type: QgsWkbTypes.Type
+    count: int
+    fetch: Callable[[QgsFeatureRequest], Iterable[QgsFeature]]
+
+    def __post_init__(self) -> None:
+        if self.wkb_type == QgsWkbTypes.Type.NoGeometry:
+            raise SecondOpinionError(
+                f"“{self.name}” is a table without geometry. Choose a layer of polygons, lines or points. For a table "
+                "of coordinates, use Layer > Add Layer > Add Delimited Text Layer and set its X and Y fields."
+            )
+
+    @classmethod
+    def of_layer(cls, layer: QgsVectorLayer, selected_only: bool = False) -> FeatureSource:
+        """A snapshot, with the layer's filter and unsaved edits. Take it on the layer's own thread."""
+        snapshot = QgsVectorLayerFeatureSource(layer)
+        selected = layer.selectedFeatureIds()
+
+        def fetch(request: QgsFeatureRequest) -> Iterable[QgsFeature]:
+            return snapshot.getFeatures(request.setFilterFids(selected) if selected_only else request)
+
+        count = len(selected) if selected_only else layer.featureCount()
+        return cls(layer.name(), layer.fields(), layer.crs(), layer.wkbType(), count, fetch)
+
+    @classmethod
+    def of_parameter(cls, source: QgsProcessingFeatureSource) -> FeatureSource:
+        def fetch(request: QgsFeatureRequest) -> Iterable[QgsFeature]:
+            # QGIS 3.22's own check of an invalid polygon can crash the desktop.
+            return source.getFeatures(request, QgsProcessingFeatureSource.Flag.FlagSkipGeometryValidityChecks)
+
+        crs = source.sourceCrs()
+        return cls(source.sourceName(), source.fields(), crs, source.wkbType(), source.featureCount(), fetch)
+
+    def features(self, progress: Progress = SILENT, attributes: list[int] | None = None) -> Iterator[QgsFeature]:
+        request = QgsFeatureRequest()
+        if attributes is not None:
+            request.setSubsetOfAttributes(attributes)
+        for index, feature in enumerate(self.fetch(request)):
+            if not index % _REPORT_EVERY:
+                progress(min(1, index / max(self.count, 1)))
+            yield feature
