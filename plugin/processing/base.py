@@ -1,0 +1,89 @@
+"""What all the algorithms share."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+from qgis.core import QgsProcessingAlgorithm, QgsProcessingContext, QgsProcessingException, QgsProcessingFeedback
+from qgis.PyQt.QtGui import QIcon
+
+from ..core.errors import SecondOpinionError
+from .call import Call
+
+RESOURCES = Path(__file__).resolve().parents[2] / "resources"
+ICON = str(RESOURCES / "icons" / "second_opinion.svg")
+FIND, IMPROVE, PREPARE, STUDY = (
+    ("find", "Find wrong labels"),
+    ("improve", "Make a better map"),
+    ("prepare", "Prepare"),
+    ("study", "Measure the gain"),
+)
+
+
+class Algorithm(QgsProcessingAlgorithm):
+    """A subclass names itself, lists its parameters and does its work in `execute`. Its help is resources/help/NAME."""
+
+    NAME: str
+    TITLE: str
+    GROUP: tuple[str, str]
+
+    def definitions(self) -> list[Any]:
+        """The parameters and the numeric outputs."""
+        raise NotImplementedError
+
+    def execute(self, call: Call) -> None:
+        raise NotImplementedError
+
+    def initAlgorithm(self, config: dict[str, Any] | None = None) -> None:
+        for definition in self.definitions():
+            (self.addParameter if hasattr(definition, "isDestination") else self.addOutput)(definition)
+
+    def checkParameterValues(self, parameters: dict[str, Any], context: QgsProcessingContext) -> tuple[bool, str]:
+        if "LABELS" in parameters and Call(self, parameters, context).has_label_file():
+            # QGIS would turn it down for not being a vector layer. Without a context it checks only the values' types.
+            for definition in self.parameterDefinitions():
+                if not definition.checkValueIsAcceptable(parameters.get(definition.name())):
+                    return False, f"Incorrect parameter value for {definition.name()}"
+            return True, ""
+        return super().checkParameterValues(parameters, context)
+
+    def processAlgorithm(
+        self, parameters: dict[str, Any], context: QgsProcessingContext, feedback: QgsProcessingFeedback
+    ) -> dict[str, Any]:
+        try:
+            from .outputs import Outputs
+
+            call = Call(self, parameters, context, feedback)
+            with Outputs.prepared(call) as call.outputs:
+                self.execute(call)
+                call.progress(1)
+        except (SecondOpinionError, OSError) as error:
+            raise QgsProcessingException(str(error)) from None
+        except MemoryError:
+            raise QgsProcessingException("Out of memory. Use fewer labels or bands at a time.") from None
+        except ModuleNotFoundError as error:
+            raise QgsProcessingException(f"This QGIS lacks the Python package {error.name}. Install it.") from None
+        return call.outputs.results
+
+    def name(self) -> str:
+        return self.NAME
+
+    def displayName(self) -> str:
+        return self.TITLE
+
+    def groupId(self) -> str:
+        return self.GROUP[0]
+
+    def group(self) -> str:
+        return self.GROUP[1]
+
+    def icon(self) -> QIcon:
+        return QIcon(ICON)
+
+    def shortHelpString(self) -> str:
+        paragraphs = (RESOURCES / "help" / f"{self.NAME}.txt").read_text("utf-8").split("\n\n")
+        return "\n".join(" ".join(paragraph.split()) for paragraph in paragraphs)
+
+    def createInstance(self) -> Algorithm:
+        return type(self)()

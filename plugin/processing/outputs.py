@@ -1,0 +1,161 @@
+"""An algorithm's outputs: checked before the work, written out of sight, and loaded with their style."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from qgis.core import (
+    QgsMapLayer,
+    QgsProcessing,
+    QgsProcessingContext,
+    QgsProcessingFeedback,
+    QgsProcessingLayerPostProcessorInterface,
+    QgsProcessingOutputLayerDefinition,
+    QgsProcessingUtils,
+    QgsProperty,
+    QgsRasterLayer,
+    QgsVectorLayer,
+)
+
+from ..core.errors import SecondOpinionError
+from ..layers.staging import Staging, refuse_review_file
+from ..layers.tables import Table, vector_driver
+from .call import Call
+from .input_files import input_files, input_layers
+
+Style = Callable[[Any], None]
+_NOT_A_FILE = re.compile(r"[a-z]{3,}:")  # memory:, ogr:, postgis: and the like; not a drive letter
+_GEOPACKAGE_TABLE = re.compile(r"ogr:dbname='(.*?)' +table=\"(.*?)\"")
+
+
+class Outputs:
+    def __init__(self, call: Call, staging: Staging) -> None:
+        self._call, self._staging = call, staging
+        self._files: dict[str, Path] = {}
+        self.results: dict[str, Any] = {}  # Python values only: numpy's come out empty in qgis_process
+
+    @classmethod
+    @contextmanager
+    def prepared(cls, call: Call) -> Iterator[Outputs]:
+        with Staging(input_files(call)) as staging:
+            outputs = cls(call, staging)
+            for definition in call.algorithm.destinationParameterDefinitions():
+                if outputs.wanted(definition.name()):
+                    outputs._prepare(definition)
+            yield outputs
+
+    def wanted(self, name: str) -> bool:
+        definition = self._call.algorithm.parameterDefinition(name)
+        return bool(self._destination(name)) or not definition.flags() & definition.Flag.FlagOptional
+
+    def text(self, name: str, content: str) -> None:
+        self._staging.path(self._files[name]).write_text(content, "utf-8")
+
+    def raster(self, name: str, write: Callable[[Path], None], style: Style, beside: str = "") -> str:
+        """With `beside`, a further raster next to the output's own, with that added to its name."""
+        final = own = self._files[name]
+        context = self._call.context
+        if beside:
+            safe = re.sub(r"[^\w.-]+", "_", beside)
+            final = own.with_name(f"{own.stem}_{safe}{own.suffix}")
+            if context.willLoadLayerOnCompletion(self.results[name]):
+                project = context.layerToLoadOnCompletionDetails(self.results[name]).project
+                context.addLayerToLoadOnCompletion(str(final), QgsProcessingContext.LayerDetails(final.stem, project))
+        staged = self._staging.path(final)
+        write(staged)
+        options = QgsRasterLayer.LayerOptions(False)
+        _save_style(QgsRasterLayer(str(staged), "", "gdal", options), style, staged)
+        destination = str(final) if beside else self.results[name]
+        self._style_on_loading(destination, style)
+        return destination
+
+    def features(self, name: str, table: Table, style: Style | None = None) -> None:
+        call = self._call
+        if name in self._files:
+            staged = self._staging.path(self._files[name])
+            table.write(staged, call.context.transformContext())
+            if style:
+                options = QgsVectorLayer.LayerOptions(call.context.transformContext(), False)
+                _save_style(QgsVectorLayer(str(staged), "", "ogr", options), style, staged)
+        else:
+            parameters = {name: call.parameters.get(name) or QgsProcessing.TEMPORARY_OUTPUT}
+            arguments = table.fields, table.wkb_type, table.crs
+            sink, self.results[name] = call.algorithm.parameterAsSink(parameters, name, call.context, *arguments)
+            table.fill(sink)
+        if style:
+            self._style_on_loading(self.results[name], style)
+
+    def _destination(self, name: str) -> str:
+        value = self._call.parameters.get(name)
+        value = value.sink if isinstance(value, QgsProcessingOutputLayerDefinition) else value
+        if isinstance(value, QgsProperty):
+            return value.valueAsString(self._call.context.expressionContext())[0]
+        return str(value or "")
+
+    def _prepare(self, definition: Any) -> None:
+        call, name = self._call, definition.name()
+        asked = self._destination(name) or QgsProcessing.TEMPORARY_OUTPUT
+        temporary = asked == QgsProcessing.TEMPORARY_OUTPUT
+        if definition.type() == "sink" and (temporary or _NOT_A_FILE.match(asked)):
+            self._check_geopackage_table(asked)
+            return
+        ending = f".{definition.defaultFileExtension()}"
+        if temporary:
+            asked = QgsProcessingUtils.generateTempFilename(name + ending)
+        elif not Path(asked).suffix:
+            asked += ending
+        value = call.parameters.get(name)
+        if isinstance(value, QgsProcessingOutputLayerDefinition):
+            value = QgsProcessingOutputLayerDefinition(asked, value.destinationProject)
+            value.destinationName = call.parameters[name].destinationName
+        else:
+            value = asked
+        if definition.type() == "sink":
+            vector_driver(Path(asked))
+        if definition.type() == "rasterDestination" and Path(asked).suffix.lower() not in (".tif", ".tiff"):
+            raise SecondOpinionError(f"“{Path(asked).name}” must end in .tif, since the output is a GeoTIFF.")
+        if definition.type() != "fileDestination":
+            call.algorithm.parameterAsOutputLayer({name: value}, name, call.context)  # has QGIS load it afterwards
+        self._files[name], self.results[name] = Path(asked), asked
+        self._staging.path(Path(asked))
+
+    def _check_geopackage_table(self, destination: str) -> None:
+        """A new table may go into an input's GeoPackage, but not over an input."""
+        if not (match := _GEOPACKAGE_TABLE.match(destination)):
+            return
+        file, table = Path(match[1]), match[2]
+        refuse_review_file(file)
+        for layer in (layer for layers in input_layers(self._call).values() for layer in layers):
+            path, _, options = layer.source().partition("|")
+            named = re.search(r"layername=([^|]*)", options)
+            if Path(path).resolve() == file.resolve() and (not named or named[1].lower() == table.lower()):
+                raise SecondOpinionError(f"The output “{table}” in “{file}” may replace an input. Choose another file.")
+
+    def _style_on_loading(self, destination: str, style: Style) -> None:
+        context = self._call.context
+        if context.willLoadLayerOnCompletion(destination):
+            _STYLERS.append(_Styler(style))
+            context.layerToLoadOnCompletionDetails(destination).setPostProcessor(_STYLERS[-1])
+
+
+def _save_style(layer: QgsMapLayer, style: Style, file: Path) -> None:
+    """Beside the file, so that it also opens styled by hand. Processing itself ignores it."""
+    if layer.isValid():
+        style(layer)
+        layer.saveNamedStyle(str(file.with_suffix(".qml")))
+
+
+class _Styler(QgsProcessingLayerPostProcessorInterface):
+    def __init__(self, style: Style) -> None:
+        super().__init__()
+        self._style = style
+
+    def postProcessLayer(self, layer: QgsMapLayer, context: QgsProcessingContext, _: QgsProcessingFeedback) -> None:
+        self._style(layer)
+
+
+_STYLERS: list[_Styler] = []  # QGIS skips a post-processor that only the algorithm keeps alive

@@ -1,0 +1,31 @@
+from __future__ import annotations
+
+from qgis.core import QgsProcessingProvider
+from qgis.PyQt.QtGui import QIcon
+
+from .base import ICON
+from .check import Check
+from .import_labels import ImportLabels
+from .pwem import Pwem
+from .requery import Requery
+from .sample import Sample
+
+ALGORITHMS = (Check, Pwem, Requery, ImportLabels, Sample)
+
+
+class Provider(QgsProcessingProvider):
+    def loadAlgorithms(self) -> None:
+        for algorithm in ALGORITHMS:
+            self.addAlgorithm(algorithm())
+
+    def id(self) -> str:
+        return "secondopinion"
+
+    def name(self) -> str:
+        return "Second Opinion"
+
+    def icon(self) -> QIcon:
+        return QIcon(ICON)
+
+    def supportedOutputRasterLayerExtensions(self) -> list[str]:
+        return ["tif", "tiff"]

@@ -1,0 +1,145 @@
+"""The parameters that say which pixels to sample, and their reading."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from qgis.core import (
+    QgsProcessingParameterFeatureSource,
+    QgsProcessingParameterFile,
+    QgsProcessingParameterMapLayer,
+    QgsProcessingParameterRasterLayer,
+    QgsRasterLayer,
+)
+
+from ..core.choices import LetterCase
+from ..layers.rasters import raster_source
+from ..layers.sources import FeatureSource
+from . import parameters as p
+from .call import Call
+
+if TYPE_CHECKING:
+    from ..layers.review_file import Review
+    from ..layers.sampling import SamplingJob
+
+
+def label_parameters() -> list[p.Definition]:
+    return [
+        p.with_help(
+            QgsProcessingParameterFeatureSource("LABELS", "Labels", [p.SourceType.TypeVectorAnyGeometry]),
+            "Your training polygons, points or lines, in any CRS. From a script, this may also be a raster of class "
+            "codes or an SCP training file; in the dialog, run Import labels on those first.",
+        ),
+        p.label_field(
+            "CLASS_FIELD", "Class field", "The field that holds each label's class: text or a number.", "class"
+        ),
+    ]
+
+
+def letter_case_parameter() -> p.Definition:
+    return p.choice(
+        "LETTER_CASE",
+        "Names that differ only in letter case",
+        LetterCase,
+        "With automatic, Granite and granite are one class, but short map-unit codes such as Qa and QA stop the run "
+        "until you choose here.",
+    )
+
+
+def sampling_parameters(several_scenes: bool = True) -> list[p.Definition]:
+    scenes = [
+        p.rasters(
+            "SCENES",
+            "More scenes",
+            "Other images with the same bands, such as other dates or neighbouring tiles. Their labels are pooled.",
+        ),
+        p.label_field(
+            "SCENE_FIELD",
+            "Scene field",
+            "A field that names the scene on which each label was drawn, by layer name or file name. "
+            "A label that names none counts on every scene that it lies on.",
+        ),
+    ]
+    mask_types = [p.SourceType.TypeVectorPolygon, p.SourceType.TypeRaster]
+    return [
+        p.with_help(
+            QgsProcessingParameterRasterLayer("INPUT", "Raster"),
+            "The multi- or hyperspectral image that the labels were drawn on. Its grid is the grid of the outputs.",
+        ),
+        *label_parameters(),
+        p.rasters(
+            "EXTRA_RASTERS",
+            "More bands",
+            "Further bands of the same ground: the other files of a one-file-a-band image, or magnetics, radiometrics "
+            "or elevation. They may have another resolution or CRS; each pixel takes the nearest value.",
+        ),
+        *p.advanced(
+            *(scenes if several_scenes else ()),
+            p.words(
+                "BANDS",
+                "Bands to use",
+                "By number or wavelength, such as 1-5, 8, 2000-2400 nm. Numbers run on through More bands. "
+                "Leave empty for all.",
+            ),
+            p.with_help(
+                QgsProcessingParameterMapLayer("MASK", "Mask", optional=True, types=mask_types),
+                "Ground whose labels are left out, such as cloud or vegetation: polygons, or a raster that is neither "
+                "0 nor NoData there.",
+            ),
+            p.flag("MASK_KEEPS", "Keep only the masked ground", False, "Turns the mask round, as for a study area."),
+            p.number(
+                "BUFFER",
+                "Inward buffer (metres)",
+                0.0,
+                0,
+                1e6,
+                "Leaves out this much ground inside each polygon's edge, where pixels are mixed or a contact is "
+                "uncertain. The log warns if it erases a thin unit.",
+            ),
+            letter_case_parameter(),
+        ),
+    ]
+
+
+def review_parameter() -> p.Definition:
+    return p.with_help(
+        QgsProcessingParameterFile("REVIEW", "Review decisions", optional=True, fileFilter="Review files (*.gpkg)"),
+        "The file that the review dock saves. Corrected labels replace the old ones, confirmed ones count as certain, "
+        "and neither is asked again.",
+    )
+
+
+def seed_parameter() -> p.Definition:
+    return p.integer("SEED", "Random seed", 0, 0, 2**31 - 1, "The same seed and inputs always give the same result.")
+
+
+def read_sampling_job(call: Call) -> SamplingJob:
+    from ..layers.sampling import SamplingJob
+
+    main = call.raster("INPUT")
+    mask = call.layer("MASK") if call.given("MASK") else None
+    # Ticking every raster in the list, the main one too, is an easy slip.
+    scenes, extras = (
+        [other for other in call.rasters(name) if other.path != main.path] for name in ("SCENES", "EXTRA_RASTERS")
+    )
+    return SamplingJob(
+        [main, *scenes],
+        call.labels(),
+        call.text("CLASS_FIELD"),
+        extras,
+        call.text("SCENE_FIELD") if call.given("SCENE_FIELD") else "",
+        call.text("BANDS"),
+        None if mask is None else (raster_source if isinstance(mask, QgsRasterLayer) else FeatureSource.of_layer)(mask),
+        call.flag("MASK_KEEPS"),
+        call.number("BUFFER"),
+        call.choice("LETTER_CASE", LetterCase),
+        call.context.transformContext(),
+    )
+
+
+def read_review(call: Call) -> Review:
+    """With no decisions where none is given."""
+    from ..layers.review_file import Review, ReviewFile
+
+    return ReviewFile(Path(call.text("REVIEW").split("|")[0])).read() if call.given("REVIEW") else Review([], "")

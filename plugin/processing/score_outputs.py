@@ -1,0 +1,89 @@
+"""Writes the outputs that every detector has."""
+
+from __future__ import annotations
+
+import json
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from qgis.core import QgsVectorLayer
+
+from ..core.progress import Progress
+from ..core.scores import DOUBTFUL, Scores
+from ..core.wording import counted
+from ..data import confidence_raster
+from ..data.sampling import Sampled
+from ..layers.fields import known
+from ..layers.sampling import SamplingJob
+from ..layers.score_tables import features_table, pixels_table, suspects_table
+from ..layers.styles import style_by_confidence, style_confidence, style_suspects
+from .call import Call
+from .input_files import input_layers
+
+ORIGIN = "second_opinion/origin"  # a suspects layer's custom property, which lets the dock open it
+_PLAIN_TYPES = ("number", "boolean", "string", "enum", "field", "file")
+
+
+def write_scores(
+    call: Call, job: SamplingJob, sampled: Sampled, scores: Scores, decisions: int, progress: Progress
+) -> None:
+    outputs, samples = call.outputs, sampled.samples
+
+    def write_raster(scene: int, stage: Progress, path: Path) -> None:
+        stack, own = sampled.stacks[scene], slice(*np.searchsorted(samples.scene, [scene, scene + 1]))
+        metadata = {
+            confidence_raster.METHOD: call.algorithm.name(),
+            confidence_raster.SCENE: stack.name,
+            confidence_raster.DECISIONS: str(decisions),
+        }
+        pixels = samples.row[own], samples.col[own], scores.confidence[own]
+        confidence_raster.write_confidence(path, stack.grid, *pixels, metadata, stage)
+
+    outputs.results["OUTPUTS"] = [
+        outputs.raster(
+            "OUTPUT", partial(write_raster, scene, stage), style_confidence, sampled.stacks[scene].name if scene else ""
+        )
+        for scene, stage in progress.part(0, 0.4).split(range(len(sampled.stacks)))
+    ]
+    if outputs.wanted("SUSPECTS"):
+        table = suspects_table(sampled, scores, job.context, progress.part(0.4, 0.6))
+        outputs.features("SUSPECTS", table, partial(_mark_suspects, origin=_origin(call)))
+    if outputs.wanted("SCORED"):
+        table = features_table(sampled, scores, job.labels, progress.part(0.6, 0.7))
+        outputs.features("SCORED", table, partial(style_by_confidence, field=table.fields.names()[-3]))
+    if outputs.wanted("PIXELS"):
+        table = pixels_table(sampled, scores, job.context, progress.part(0.7, 1))
+        outputs.features("PIXELS", table, style_by_confidence)
+    assessed = scores.confidence[~np.isnan(scores.confidence)]
+    doubtful = int(np.count_nonzero(assessed < DOUBTFUL))
+    outputs.results.update(
+        PIXEL_COUNT=len(samples),
+        ASSESSED_COUNT=len(assessed),
+        DOUBTFUL_COUNT=doubtful,
+        SUSPECT_COUNT=len(scores.suspects),
+        MEAN_CONFIDENCE=known(assessed.mean(dtype=float)) if len(assessed) else None,
+    )
+    progress.info(
+        f"{doubtful:,} of {len(assessed):,} assessed pixels score under {DOUBTFUL}. "
+        f"{counted(len(scores.suspects), 'suspect')} to look at."
+    )
+
+
+def _origin(call: Call) -> str:
+    """The algorithm and its inputs, as JSON. Passwords in a layer's source are left out."""
+    values = {
+        definition.name(): call.text(definition.name())
+        for definition in call.algorithm.parameterDefinitions()
+        if definition.type() in _PLAIN_TYPES and call.given(definition.name())
+    }
+    layers = {
+        name: [{"id": each.id(), "provider": each.providerType(), "source": each.publicSource()} for each in found]
+        for name, found in input_layers(call).items()
+    }
+    return json.dumps({"algorithm": call.algorithm.name(), "values": values, "layers": layers})
+
+
+def _mark_suspects(layer: QgsVectorLayer, origin: str) -> None:
+    style_suspects(layer)
+    layer.setCustomProperty(ORIGIN, origin)
