@@ -1,0 +1,65 @@
+# QGIS=system uses Debian's or Ubuntu's QGIS. QGIS=3.44 uses conda-forge's, through micromamba.
+QGIS ?= system
+CACHE ?= $(HOME)/.cache/second-opinion
+DATA ?= ../shared/data
+VERSION := $(shell sed -n 's/^version=//p' metadata.txt)
+
+QGIS_PACKAGES := qgis python3-qgis python3-scipy python3-sklearn libopenblas0-pthread
+DESKTOP_PACKAGES := xvfb xauth xdotool imagemagick fonts-dejavu-core
+SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
+install = missing=$$(for package in $(1); do dpkg -s $$package 2>/dev/null | grep -q '^Status: install ok installed' \
+	|| echo $$package; done); [ -z "$$missing" ] || { $(SUDO) apt-get update -qq && $(SUDO) env \
+	DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $$missing; }
+# $(1): the Python to start from, and venv's options. $(2): a dependency group of pyproject.toml.
+venv = $(1) $(@D) && $(@D)/bin/pip install -q --upgrade 'pip>=25.1' && $(@D)/bin/pip install -q --group $(2) && touch $@
+
+ifeq ($(QGIS),system)
+QGIS_PYTHON := /usr/bin/python3
+WITH_QGIS := env
+else
+CONDA := $(CACHE)/qgis-$(QGIS)
+QGIS_PYTHON := $(CONDA)/bin/python
+WITH_QGIS := micromamba run -p $(CONDA) env
+endif
+RUN := $(WITH_QGIS) PROJ_NETWORK=OFF QT_QPA_PLATFORM=offscreen PYTHONPATH=$(CURDIR)/tests$${PYTHONPATH:+:$$PYTHONPATH}
+ifneq ($(QGIS),system)
+RUN := $(RUN):$(CONDA)/share/qgis/python
+endif
+TEST := $(CACHE)/test-$(QGIS)
+LINT := $(CACHE)/lint
+
+.PHONY: demo test lint zip qgis
+
+demo: qgis
+	@$(RUN) $(QGIS_PYTHON) -m support.demo build/demo
+
+test: $(TEST)/ready
+	$(RUN) $(TEST)/bin/python -m pytest $(or $(ARGS),tests)
+
+# mypy and import-linter need the folder to have the package's name.
+lint: $(LINT)/ready
+	$(LINT)/bin/ruff check .
+	$(LINT)/bin/ruff format --check .
+	$(LINT)/bin/bandit -q -r __init__.py plugin ui
+	@parent=$$(mktemp -d) && trap 'rm -r $$parent' EXIT && ln -s $(CURDIR) $$parent/second_opinion && cd $$parent \
+	&& $(LINT)/bin/mypy --config-file $(CURDIR)/pyproject.toml --cache-dir $(CACHE)/mypy -p second_opinion \
+	&& $(LINT)/bin/lint-imports --no-cache --config $(CURDIR)/pyproject.toml
+
+zip:
+	@mkdir -p dist
+	git archive --prefix=second_opinion/ --output=dist/second_opinion-$(VERSION).zip HEAD
+
+qgis:
+	@$(call install,$(QGIS_PACKAGES))
+ifneq ($(QGIS),system)
+	@command -v micromamba >/dev/null || { echo "QGIS=$(QGIS) needs micromamba on the PATH." >&2; exit 1; }
+	@[ -x $(CONDA)/bin/qgis ] || micromamba create -y -q -p $(CONDA) -c conda-forge qgis=$(QGIS) scikit-learn scipy pip
+endif
+
+$(TEST)/ready: pyproject.toml | qgis
+	@$(call install,python3-venv git)
+	$(call venv,$(QGIS_PYTHON) -m venv --system-site-packages,test)
+
+$(LINT)/ready: pyproject.toml
+	@$(call install,python3-venv)
+	$(call venv,/usr/bin/python3 -m venv,lint)

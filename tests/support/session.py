@@ -1,0 +1,33 @@
+"""QGIS without its desktop, with the plugin loaded as qgis_process loads it."""
+
+import os
+import sys
+import tempfile
+from functools import cache
+from pathlib import Path
+
+
+@cache
+def start():
+    home = tempfile.TemporaryDirectory()
+    os.environ.update(QT_QPA_PLATFORM="offscreen", QGIS_CUSTOM_CONFIG_PATH=home.name, PROJ_NETWORK="OFF")
+    from qgis.core import QgsApplication
+
+    application = QgsApplication([], True)
+    application.initQgis()
+    sys.path.append(str(Path(QgsApplication.pkgDataPath(), "python", "plugins")))
+    from processing.core.Processing import Processing
+
+    Processing.initialize()
+    plugin = sys.modules["second_opinion"].classFactory(None)
+    plugin.initProcessing()
+    return plugin, application, home
+
+
+def leave(code):
+    """Exit before Python tears QGIS down, which it does in an order that can crash."""
+    if start.cache_info().currsize:
+        sys.stdout.flush()
+        sys.stderr.flush()
+        start()[2].cleanup()
+        os._exit(code)
