@@ -1,0 +1,154 @@
+"""Charts as inline SVG. A `form` is a format such as ".0%". NaN is left blank."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..core.colours import colour
+from .page import Chart, number
+from .svg import GRID, INK, LETTER, Axis, Drawing, room_for, round_ticks
+
+_LEFT, _TOP, _RIGHT, _BOTTOM = 74, 12, 600, 270  # the plot area of a histogram or of lines
+_BAR_LENGTH = 460
+_ROW = 20
+_DASHES = ("none", "7 3", "2 3", "9 3 2 3")  # so that colour alone never tells lines apart
+_MOST_DOTS = 12
+_LIGHT, _DARK = np.array([240, 245, 250]), np.array([8, 64, 129])
+
+
+def bars(names: Sequence[str], values: ArrayLike | Mapping[str, ArrayLike], form: str = ",.0f") -> Chart:
+    """One horizontal bar for each name. With a mapping, one for each name and series, and a legend."""
+    series = values if isinstance(values, Mapping) else {"": values}
+    table = np.array(list(series.values()), float).reshape(len(series), len(names))
+    left, thick = room_for(names), 16 if len(series) == 1 else 13
+    top = _ROW * len(series) + 6 if isinstance(values, Mapping) else 0
+    pitch = thick * len(series) + 7
+    drawing = Drawing(left + _BAR_LENGTH + 90, top + pitch * len(names) + 4)
+    longest = np.nanmax(table, initial=0) or 1
+    for index, (title, own) in enumerate(zip(series, table)):
+        if top:
+            drawing.box(left, _ROW * index + 4, 12, 12, colour(index))
+            drawing.name(left + 18, _ROW * index + 10, title)
+        for row, value in enumerate(own):
+            y, length = top + pitch * row + thick * index + 4, _BAR_LENGTH * max(np.nan_to_num(value), 0) / longest
+            drawing.box(left, y, length, thick - 1, colour(index))
+            drawing.text(left + length + 5, y + thick / 2, number(value, form))
+    for row, name in enumerate(names):
+        drawing.name(left - 8, top + pitch * (row + 0.5), name, "end")
+    return drawing.chart()
+
+
+def histogram(
+    values: ArrayLike,
+    x_title: str,
+    y_title: str = "Pixels",
+    *,
+    span: tuple[float, float] = (0, 1),
+    bins: int = 20,
+    mark: float | None = None,
+) -> Chart:
+    """`mark` draws a dashed line, as for a threshold. Each bar shows its count, since the short ones often matter."""
+    counts, edges = np.histogram(np.asarray(values), bins, span)
+    x = Axis(round_ticks(*span), _LEFT, _RIGHT)
+    y = Axis(round_ticks(0, 1.08 * counts.max(), 1), _BOTTOM, _TOP)
+    drawing = _frame(x, y, x_title, y_title, "g", ",.0f")
+    for count, low, high in zip(counts.tolist(), edges, edges[1:]):
+        if count:
+            tall = max(_BOTTOM - y(count), 1)
+            tip = f"{low:g} to {high:g}: {count:,}"
+            drawing.box(x(low), _BOTTOM - tall, x(high) - x(low) - 1, tall, colour(0), tip)
+            drawing.text(x((low + high) / 2), _BOTTOM - tall - 8, _brief(count), "middle")
+    if mark is not None:
+        drawing.line([(x(mark), _TOP), (x(mark), _BOTTOM)], colour(5), 2, _DASHES[1])
+    return drawing.chart()
+
+
+def matrix(
+    rows: Sequence[str],
+    columns: Sequence[str],
+    values: ArrayLike,
+    form: str = ",.0f",
+    *,
+    row_title: str = "",
+    column_title: str = "",
+) -> Chart:
+    """Darker is larger, and 0 is blank. Where the cells are too small for their values, hovering shows them."""
+    table = np.nan_to_num(np.asarray(values, float).reshape(len(rows), len(columns)))
+    left, top = room_for(rows) + _ROW, 0.87 * room_for(columns) + _ROW + 6
+    largest = table.max(initial=0) or 1
+    needed = LETTER * len(number(largest, form)) + 4
+    wide = float(np.clip(620 / max(len(columns), 1), 15, max(56, needed)))
+    tall = min(wide, 28)
+    width, height = wide * len(columns), tall * len(rows)
+    drawing = Drawing(left + width + room_for(columns) / 2, top + max(height, LETTER * len(row_title)) + 2)
+    drawing.text(left, 8, column_title)
+    drawing.text(8, top, row_title, "end", turn=-90)
+    drawing.box(left, top, width, height, "#fafbfc")
+    for index, name in enumerate(columns):
+        drawing.name(left + wide * (index + 0.5), top - 6, name, turn=-60)
+        drawing.line([(left + wide * index, top), (left + wide * index, top + height)], GRID)
+    for index, name in enumerate(rows):
+        drawing.name(left - 6, top + tall * (index + 0.5), name, "end")
+        drawing.line([(left, top + tall * index), (left + width, top + tall * index)], GRID)
+    for row, column in np.argwhere(table > 0):
+        x, y, shown = left + wide * column, top + tall * row, number(table[row, column], form)
+        depth = np.sqrt(table[row, column] / largest)
+        fill = "#" + "".join(f"{round(channel):02x}" for channel in _LIGHT + depth * (_DARK - _LIGHT))
+        drawing.box(x, y, wide, tall, fill, f"{rows[row]} → {columns[column]}: {shown}")
+        if wide >= needed:
+            drawing.text(x + wide / 2, y + tall / 2, shown, "middle", "#fff" if depth > 0.55 else INK)
+    return drawing.chart()
+
+
+def lines(
+    x_values: ArrayLike,
+    series: Mapping[str, ArrayLike],
+    x_title: str,
+    y_title: str,
+    *,
+    x_form: str = "g",
+    y_form: str = ",g",
+    log_x: bool = False,
+) -> Chart:
+    """Each series has one value for each of `x_values`, which ascend."""
+    along = np.asarray(x_values, float)
+    table = np.array(list(series.values()), float).reshape(len(series), len(along))
+    known = table[np.isfinite(table)] if np.isfinite(table).any() else np.zeros(1)
+    few = len(along) <= _MOST_DOTS
+    x = Axis(along.tolist() if few or log_x else round_ticks(along[0], along[-1]), _LEFT, _RIGHT, log_x)
+    ticks = round_ticks(known.min() if known.max() > known.min() else min(0, known.min()), known.max())
+    y = Axis(ticks, _BOTTOM, _TOP)
+    drawing = _frame(x, y, x_title, y_title, x_form, y_form, list(series))
+    for index, (name, own) in enumerate(zip(series, table)):
+        pen = colour(index), 2, _DASHES[index % len(_DASHES)]
+        points = [(at, value) for at, value in zip(along, own) if np.isfinite(value)]
+        drawing.line([(x(at), y(value)) for at, value in points], *pen)
+        for at, value in points if few else ():
+            drawing.dot(x(at), y(value), colour(index), f"{name}: {number(value, y_form)}")
+        level = _TOP + _ROW * index + 6
+        drawing.line([(_RIGHT + 20, level), (_RIGHT + 50, level)], *pen)
+        drawing.name(_RIGHT + 56, level, name)
+    return drawing.chart()
+
+
+def _frame(
+    x: Axis, y: Axis, x_title: str, y_title: str, x_form: str, y_form: str, legend: Sequence[str] = ()
+) -> Drawing:
+    drawing = Drawing(_RIGHT + 50 + room_for(legend), max(_BOTTOM + 46, _TOP + _ROW * len(legend)))
+    for tick in y.ticks:
+        drawing.line([(_LEFT, y(tick)), (_RIGHT, y(tick))], GRID)
+        drawing.text(_LEFT - 6, y(tick), format(tick, y_form), "end")
+    for tick in x.ticks:
+        drawing.line([(x(tick), _BOTTOM), (x(tick), _BOTTOM + 4)], INK)
+        drawing.text(x(tick), _BOTTOM + 14, format(tick, x_form), "middle")
+    drawing.line([(_LEFT, _BOTTOM), (_RIGHT, _BOTTOM)], INK)
+    drawing.text((_LEFT + _RIGHT) / 2, _BOTTOM + 35, x_title, "middle")
+    drawing.text(8, (_TOP + _BOTTOM) / 2, y_title, "middle", turn=-90)
+    return drawing
+
+
+def _brief(count: int) -> str:
+    return str(count) if count < 1_000 else f"{count / 1e3:.0f}k" if count < 999_500 else f"{count / 1e6:.0f}M"

@@ -1,0 +1,95 @@
+"""One HTML file that needs nothing beside it. Every text given to it is escaped."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from html import escape
+from numbers import Integral, Real
+
+_STYLE = """
+body { font: 15px/1.5 "Segoe UI", system-ui, sans-serif; color: #1d232a; background: #fff;
+  max-width: 920px; margin: 0 auto; padding: 24px 20px 60px; overflow-wrap: break-word }
+h1 { font-size: 26px; margin: 0 0 4px }
+h2 { font-size: 19px; margin: 36px 0 8px; padding-bottom: 4px; border-bottom: 1px solid #d9dee3 }
+.quiet, figcaption { color: #56616c }
+.note { background: #fdf4e0; border-left: 4px solid #e69f00; padding: 8px 12px }
+.facts div { display: inline-block; vertical-align: top; background: #f1f5f8; border-radius: 6px;
+  padding: 10px 16px; margin: 8px 8px 0 0; color: #56616c }
+.facts b { display: block; font-size: 22px; color: #1d232a }
+.wide { overflow-x: auto }
+table { border-collapse: collapse; margin: 12px 0 }
+th, td { padding: 5px 12px; text-align: left; vertical-align: top; border-bottom: 1px solid #e6eaee }
+th { background: #f1f5f8; vertical-align: bottom }
+.number { text-align: right; font-variant-numeric: tabular-nums }
+td.number { white-space: nowrap }
+figure { margin: 16px 0; break-inside: avoid }
+figcaption { font-size: 13px }
+svg { max-width: 100%; height: auto; font-size: 12px; fill: #1d232a }
+"""
+
+
+@dataclass(frozen=True)
+class Chart:
+    svg: str  # markup, with its texts already escaped
+
+
+class Number(str):
+    """A number that is already formatted. Its table column is aligned to the right."""
+
+
+def number(value: float | None, form: str = "") -> Number:
+    """With a format such as ".1%". None and NaN are a dash."""
+    if value is None or value != value:
+        return Number("–")
+    return Number(format(value, form or ("," if isinstance(value, Integral) else ",.2f")))
+
+
+class Page:
+    def __init__(self, title: str, subtitle: str = "") -> None:
+        self._title = escape(title)
+        self._parts = [f"<h1>{self._title}</h1>"]
+        if subtitle:
+            self._parts.append(f'<p class="quiet">{escape(subtitle)}</p>')
+
+    def heading(self, text: str) -> None:
+        self._parts.append(f"<h2>{escape(text)}</h2>")
+
+    def paragraph(self, text: str) -> None:
+        self._parts.append(f"<p>{escape(text)}</p>")
+
+    def note(self, text: str) -> None:
+        """A paragraph that stands out, for a warning."""
+        self._parts.append(f'<p class="note">{escape(text)}</p>')
+
+    def facts(self, facts: Mapping[str, object]) -> None:
+        """A row of headline figures, each above its caption."""
+        tiles = (f"<div><b>{escape(_shown(value))}</b>{escape(caption)}</div>" for caption, value in facts.items())
+        self._parts.append(f'<div class="facts">{"".join(tiles)}</div>')
+
+    def table(self, headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+        """Cells are texts, numbers or None. Pass a number through `number` to choose its format."""
+        cells = [[_shown(value) for value in row] for row in rows]
+        numeric = [bool(cells) and all(isinstance(row[i], Number) for row in cells) for i in range(len(headers))]
+        styles = [' class="number"' if right else "" for right in numeric]
+
+        def line(tag: str, texts: Sequence[str]) -> str:
+            return "<tr>" + "".join(f"<{tag}{s}>{escape(text)}</{tag}>" for s, text in zip(styles, texts)) + "</tr>\n"
+
+        body = "".join(line("td", row) for row in cells)
+        self._parts.append(f'<div class="wide"><table>{line("th", headers)}{body}</table></div>')
+
+    def figure(self, chart: Chart, caption: str = "") -> None:
+        self._parts.append(f"<figure>{chart.svg}<figcaption>{escape(caption)}</figcaption></figure>")
+
+    def html(self) -> str:
+        head = '<meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">'
+        head += f"<title>{self._title}</title><style>{_STYLE}</style>"
+        body = "\n".join(self._parts)
+        return f'<!DOCTYPE html>\n<html lang="en"><head>{head}</head>\n<body>\n{body}\n</body></html>\n'
+
+
+def _shown(value: object) -> str:
+    if isinstance(value, Real):
+        return number(int(value) if isinstance(value, Integral) else float(value))
+    return number(None) if value is None else value if isinstance(value, str) else str(value)
