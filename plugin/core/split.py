@@ -1,0 +1,76 @@
+"""A class that is really two or more, such as bright and dark sulfur, found by Gaussian mixtures and BIC."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+
+from .bands import principal_components, standardiser
+from .groups import at_most
+from .mixtures import Moments, fit_mixtures, k_means_starts
+from .progress import SILENT, Progress
+from .threads import blocks, one_blas_thread
+
+_FIT_PIXELS = 5_000
+_BLOCK_PIXELS = 32_768
+_MOST_COLUMNS = 6
+_PIXELS_A_COLUMN = 25
+_RESTARTS = 4
+_LEAST_SHARE, _LEAST_PIXELS = 0.05, 10  # a smaller part is a few strays, not a class
+_DISTINCT = 4.0  # deviations apart; one skewed or flat cloud, cut in two, gives up to about 3.5
+
+
+@dataclass(frozen=True)
+class Split:
+    part: np.ndarray  # (pixels,) from 0, the brightest part first; all 0 where one Gaussian fits best
+    bic: dict[int, float]  # for each number of parts that could be fitted; the lowest is chosen
+    separation: float  # between the two nearest parts, in standard deviations; 0 for one part
+
+    @property
+    def sizes(self) -> np.ndarray:
+        return np.bincount(self.part)
+
+    @property
+    def distinct(self) -> bool:
+        """Whether a gap lies between the parts. BIC alone splits any large class that is not quite Gaussian."""
+        return self.separation >= _DISTINCT
+
+
+def split_class(spectra: np.ndarray, *, most_parts: int = 2, seed: int = 0, progress: Progress = SILENT) -> Split:
+    """From the (pixels, bands) table of one class."""
+    whole = np.zeros(len(spectra), np.int32)
+    if len(spectra) < 2 * _LEAST_PIXELS:
+        return Split(whole, {}, 0.0)
+    rng = np.random.default_rng(seed)
+    picked = spectra[at_most(np.arange(len(spectra)), _FIT_PIXELS, rng)]
+    reduce = principal_components(picked, int(np.clip(len(picked) // _PIXELS_A_COLUMN, 1, _MOST_COLUMNS)))
+    x = reduce(picked)
+    whiten, moments, weight = standardiser(x), Moments(x.shape[1]), np.ones(len(x))
+    expanded = moments(whiten(x))
+    least = max(_LEAST_PIXELS, _LEAST_SHARE * len(x))
+    with one_blas_thread():
+        starts = [np.ones((1, len(x)))]
+        for restart in range(_RESTARTS):  # whitened starts find a gap that runs across the brightness axis
+            starts += k_means_starts(whiten(x) if restart % 2 else x, weight, range(2, most_parts + 1), rng)
+        fits = sorted(fit_mixtures(moments, expanded, weight, starts, progress=progress), key=lambda fit: fit.bic)
+    parted = [(fit, fit.responsibilities(expanded).argmax(axis=0)) for fit in fits]
+    parted = [(fit, part) for fit, part in parted if np.bincount(part, minlength=len(fit.coefficients)).min() >= least]
+    bic = dict(sorted({len(fit.coefficients): fit.bic for fit, _ in reversed(parted)}.items()))
+    best, part = parted[0]
+    count = len(best.coefficients)
+    if count == 1:
+        return Split(whole, bic, 0.0)
+    brightness = standardiser(picked)(picked).mean(axis=1)
+    rank = np.argsort(np.argsort([-brightness[part == index].mean() for index in range(count)]))
+    for block in progress.over(blocks(len(spectra), _BLOCK_PIXELS)):
+        whole[block] = rank[best.responsibilities(moments(whiten(reduce(spectra[block])))).argmax(axis=0)]
+    return Split(whole, bic, min(_separation(x[part == a], x[part == b]) for a, b in combinations(range(count), 2)))
+
+
+def _separation(one: np.ndarray, other: np.ndarray) -> float:
+    """The Mahalanobis distance between two clouds' means, under their mean covariance."""
+    gap = one.mean(axis=0, dtype=float) - other.mean(axis=0, dtype=float)
+    spread = np.atleast_2d(np.cov(one.T) + np.cov(other.T)) / 2 + 1e-6 * np.eye(len(gap))
+    return float(np.sqrt(gap @ np.linalg.solve(spread, gap)))
