@@ -1,0 +1,78 @@
+"""Small array functions that the parts of the check share."""
+
+from __future__ import annotations
+
+import numpy as np
+from scipy import linalg, sparse
+
+
+def group_sums(group: np.ndarray, values: np.ndarray, count: int) -> np.ndarray:
+    """(count, columns) totals of the (rows, columns) values."""
+    rows = len(group)
+    return sparse.csc_matrix((np.ones(rows, values.dtype), group, np.arange(rows + 1)), (count, rows)) @ values
+
+
+def group_centres(group: np.ndarray, points: np.ndarray, weight: np.ndarray, count: int) -> np.ndarray:
+    """(count, columns) weighted means; 0 for an empty group."""
+    total = np.maximum(np.bincount(group, weight, count), 1e-12)
+    return group_sums(group, points * weight[:, None], count) / total[:, None]
+
+
+def scatter_within(group: np.ndarray, points: np.ndarray, weight: np.ndarray) -> np.ndarray:
+    """(columns, columns) weighted sum of squares about each group's own centre."""
+    offset = points - group_centres(group, points, weight, group.max() + 1)[group]
+    return (offset.T * weight) @ offset
+
+
+def with_floor(covariance: np.ndarray, share: float) -> np.ndarray:
+    """With a share of the mean variance added in every direction, so that it can be inverted."""
+    return covariance + (share * np.trace(covariance) / len(covariance) + 1e-5) * np.eye(len(covariance))
+
+
+def telling_axes(total: np.ndarray, within: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray]:
+    """(columns, axes) on which `within` is 1 and `total` is greatest, and `total` on each."""
+    variance, axes = linalg.eigh(total, within)
+    return axes[:, ::-1][:, :most].astype(np.float32), variance[::-1][:most]
+
+
+def squared_lengths(points: np.ndarray) -> np.ndarray:
+    return np.einsum("...i,...i->...", points, points)
+
+
+def squared_distances(points: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """(points, others), by one matrix product. Rounding may leave a 0 slightly negative."""
+    left = np.column_stack([points, squared_lengths(points), np.ones(len(points), points.dtype)])
+    right = np.column_stack([-2 * others, np.ones(len(others), others.dtype), squared_lengths(others)])
+    return left @ right.T
+
+
+def softmax(scores: np.ndarray) -> np.ndarray:
+    # The floor keeps float32 clear of subnormal numbers, which are many times slower.
+    shares = np.exp(np.maximum(scores - scores.max(axis=1, keepdims=True), -40))
+    return shares / shares.sum(axis=1, keepdims=True)
+
+
+def log_odds(share: np.ndarray, floor: float = 0.02) -> np.ndarray:
+    """Bounded by the floor, so that no one classifier's certainty can outvote all the rest."""
+    share = np.clip(share, 0, 1)
+    return np.log((share + floor) / (1 - share + floor))
+
+
+def own(table: np.ndarray, label: np.ndarray) -> np.ndarray:
+    """From a (rows, classes) table, each row's value for its label."""
+    return table[np.arange(len(label)), label]
+
+
+def others_only(table: np.ndarray, label: np.ndarray, fill: float = -np.inf) -> np.ndarray:
+    """A (rows, classes) table with each row's value for its label blanked out."""
+    table = table.copy()
+    table[np.arange(len(label)), label] = fill
+    return table
+
+
+def places_in_group(group: np.ndarray) -> np.ndarray:
+    """For each row, how many earlier rows are of its group."""
+    order = np.argsort(group, kind="stable")
+    places = np.empty(len(group), int)
+    places[order] = np.arange(len(group)) - np.searchsorted(group[order], group[order])
+    return places

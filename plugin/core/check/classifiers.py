@@ -1,0 +1,167 @@
+"""Four views of which class a pixel looks like. Each gives (pixels, classes) votes that add up to about 1."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import linalg, optimize
+
+from ..groups import members
+from ..progress import SILENT, Progress
+from ..threads import blocks
+from .arrays import group_centres, group_sums, own, softmax, squared_distances, squared_lengths
+
+_CELLS = 2**18  # of a temporary table, so that it stays in the processor's cache
+
+
+@dataclass(frozen=True)
+class Pixels:
+    points: np.ndarray  # (pixels, columns) float32
+    label: np.ndarray
+    body: np.ndarray
+    weight: np.ndarray  # in the fit; 0 for a pixel that took no part in it
+
+    def __len__(self) -> int:
+        return len(self.label)
+
+    def __getitem__(self, which: np.ndarray | slice) -> Pixels:
+        return Pixels(self.points[which], self.label[which], self.body[which], self.weight[which])
+
+    def in_chunks(self, columns: int) -> list[Pixels]:
+        return [self[chunk] for chunk in blocks(len(self), max(64, _CELLS // columns))]
+
+
+class Linear:
+    """Multinomial logistic regression. It is too stiff to learn a wrong polygon, so nothing is held out."""
+
+    def __init__(self, fit: Pixels, classes: int, steps: int = 30, progress: Progress = SILENT) -> None:
+        design = np.column_stack([fit.points, np.ones(len(fit), np.float32)])
+        weight = fit.weight.astype(np.float32)
+        weighted = design * weight[:, None]
+        # In these units the loss curves alike in all directions, and a few steps are enough.
+        unit = 1 / np.sqrt(1 + 0.01 * (weighted * design).sum(axis=0))[:, None]
+        observed = group_sums(fit.label, weighted, classes).T
+
+        def loss(flat: np.ndarray) -> tuple[float, np.ndarray]:
+            progress.stop_if_cancelled()
+            slopes = (flat.reshape(-1, classes) * unit).astype(np.float32)
+            votes = softmax((slopes.T @ design.T).T)
+            value = (slopes**2).sum() / 2 - np.sum(weight * np.log(own(votes, fit.label)), dtype=np.float64)
+            return value, ((weighted.T @ votes - observed + slopes) * unit).ravel().astype(np.float64)
+
+        start = np.zeros(len(unit) * classes)
+        best = optimize.minimize(loss, start, jac=True, method="L-BFGS-B", options={"maxiter": steps}).x
+        self._slopes = (best.reshape(-1, classes) * unit).astype(np.float32)
+
+    def votes(self, pixels: Pixels) -> np.ndarray:
+        # Transposed twice, since numpy is slow to reduce along short rows.
+        return softmax((self._slopes[:-1].T @ pixels.points.T).T + self._slopes[-1])
+
+
+class Student:
+    """A heavy-tailed cloud for each class. A pixel is left out of its own class's cloud, in closed form."""
+
+    PRIOR = 10  # pixels' worth of the pooled covariance in each class's own
+    DEGREES = 5
+
+    def __init__(self, fit: Pixels, classes: int, axes: np.ndarray, unit_weight: np.ndarray) -> None:
+        """`axes` whiten the pooled covariance. `unit_weight` is the weight that counts as one pixel, by class."""
+        self._axes, self._unit_weight = axes, unit_weight
+        points, weight = fit.points @ axes, fit.weight / unit_weight[fit.label]
+        self._count = np.bincount(fit.label, weight, classes) + 1e-9
+        centres = group_centres(fit.label, points, weight, classes)
+        offset = (points - centres[fit.label]) * np.sqrt(weight)[:, None]
+        scatter = np.array([offset[rows].T @ offset[rows] for rows in members(fit.label, classes)])
+        scatter += self.PRIOR * np.eye(axes.shape[1])
+        whiten = np.linalg.inv(np.linalg.cholesky(scatter))
+        self._whiten = whiten.reshape(-1, axes.shape[1]).T.astype(np.float32)
+        self._centres = np.einsum("cij,cj->ci", whiten, centres).ravel().astype(np.float32)
+        log_volume = np.linalg.slogdet(scatter / (self._count + self.PRIOR)[:, None, None])[1] / 2
+        self._offset = (np.log(self._count) - log_volume).astype(np.float32)
+
+    def votes(self, pixels: Pixels) -> np.ndarray:
+        return np.vstack([self._votes(chunk) for chunk in pixels.in_chunks(len(self._centres))])
+
+    def _votes(self, pixels: Pixels) -> np.ndarray:
+        columns, given = self._axes.shape[1], (np.arange(len(pixels)), pixels.label)
+        offset = pixels.points @ self._axes @ self._whiten - self._centres
+        distance = squared_lengths(offset.reshape(len(pixels), -1, columns))
+        weight, count = pixels.weight / self._unit_weight[pixels.label], self._count[pixels.label]
+        stretch = count / np.maximum(count - weight, 0.1 * count)
+        shrink = np.maximum(1 - weight * stretch * distance[given], 0.01)
+        distance[given] *= stretch**2 / shrink
+        distance *= (self._count + self.PRIOR).astype(np.float32)
+        score = self._offset - (columns + self.DEGREES) / 2 * np.log(self.DEGREES + distance)
+        score[given] -= np.log(shrink) / 2
+        return softmax(score / 2)  # halved, since real classes are not as tidy as the clouds
+
+
+class Kernel:
+    """Kernel ridge regression on landmarks. A pixel is judged by a fit that saw nothing of its body's fold."""
+
+    RIDGE = 0.3
+
+    def __init__(self, fit: Pixels, classes: int, axes: np.ndarray, landmarks: np.ndarray, fold: np.ndarray) -> None:
+        """`fold` gives each body's."""
+        self._axes, self._landmarks, self._fold = axes, landmarks @ axes, fold
+        root = np.sqrt(fit.weight)[:, None]
+        design = self.likeness(fit.points) * root
+        folds = members(fold[fit.body], fold.max() + 1)
+        # A fold is held out by taking its share from one Gram matrix, and not by a new fit.
+        grams = [part.T @ part for part in (design[rows] for rows in folds)]
+        targets = [group_sums(fit.label[rows], design[rows] * root[rows], classes).T for rows in folds]
+        gram = sum(grams) + self.RIDGE * self.likeness(landmarks) + 1e-3 * np.eye(len(landmarks))
+        target = sum(targets)
+        self._slopes = [
+            linalg.cho_solve(linalg.cho_factor(gram - held_gram), target - held_target).astype(np.float32)
+            for held_gram, held_target in zip(grams, targets)
+        ]
+
+    def likeness(self, points: np.ndarray) -> np.ndarray:
+        """(points, landmarks) of a rational quadratic kernel, whose long tail also reaches outliers."""
+        table = squared_distances(points @ self._axes, self._landmarks)
+        np.abs(table, out=table)
+        table += 1
+        table *= table
+        return np.reciprocal(table, out=table)
+
+    def votes(self, pixels: Pixels) -> np.ndarray:
+        votes = np.empty((len(pixels), self._slopes[0].shape[1]), np.float32)
+        for slopes, rows in zip(self._slopes, members(self._fold[pixels.body])):
+            for chunk in blocks(len(rows), _CELLS // len(slopes)):
+                votes[rows[chunk]] = self.likeness(pixels.points[rows[chunk]]) @ slopes
+        return votes
+
+
+class Neighbours:
+    """Votes of reference pixels outside the pixel's own body, which fall off steeply with distance."""
+
+    def __init__(self, references: Pixels, classes: int, axes: np.ndarray) -> None:
+        """The references' weights are their votes."""
+        self._axes, self._references, self._points = axes, references, references.points @ axes
+        self._ballots = np.zeros((len(references), classes), np.float32)
+        self._ballots[np.arange(len(references)), references.label] = references.weight
+
+    def votes(self, pixels: Pixels) -> np.ndarray:
+        return np.vstack([self._votes(chunk) for chunk in pixels.in_chunks(len(self._points))])
+
+    def nearest(self, pixels: Pixels) -> np.ndarray:
+        """The squared distance to the nearest reference of any class."""
+        return np.concatenate([self._distances(chunk).min(axis=1) for chunk in pixels.in_chunks(len(self._points))])
+
+    def _distances(self, pixels: Pixels) -> np.ndarray:
+        table = squared_distances(pixels.points @ self._axes, self._points)
+        np.abs(table, out=table)
+        table += 0.01
+        shared = np.flatnonzero(np.isin(pixels.body, self._references.body))
+        table[shared] += np.float32(1e4) * (pixels.body[shared, None] == self._references.body)
+        return table
+
+    def _votes(self, pixels: Pixels) -> np.ndarray:
+        table = self._distances(pixels)
+        np.divide(table.min(axis=1, keepdims=True), table, out=table)
+        table *= table
+        table *= table
+        votes = table @ self._ballots
+        return votes / votes.sum(axis=1, keepdims=True)

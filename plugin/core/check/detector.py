@@ -1,0 +1,69 @@
+"""The check from start to finish."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ..progress import SILENT, Progress
+from ..samples import Samples
+from ..scores import Scores
+from ..threads import in_threads, one_blas_thread
+from .judges import Judges, shipped
+from .layout import Bodies
+from .panel import Panel
+from .separability import INSEPARABLE, separability
+from .suspects import queue
+from .thinning import thinned
+from .verdicts import Verdicts, on_points, on_polygons
+
+FEWEST_PIXELS = 3
+_BLOCK = 32_768
+
+
+@dataclass(frozen=True)
+class CheckScores(Scores):
+    sample_label: np.ndarray = field(default_factory=lambda: np.empty(0, int))  # of the pixels fitted on
+    sample_votes: np.ndarray = field(default_factory=lambda: np.empty((0, 0)))  # (those pixels, classes)
+
+
+def check(samples: Samples, *, seed: int = 0, progress: Progress = SILENT, judges: Judges | None = None) -> CheckScores:
+    """The probability that each label is right, and the likely mistakes. Only benchmarks pass their own `judges`."""
+    samples.require_two_classes()
+    with one_blas_thread():
+        coarse, stand_in = thinned(samples, Bodies.of(samples), progress.part(0, 0.1))
+        panel = Panel(coarse, Bodies.of(coarse), np.random.default_rng(seed), progress.part(0.1, 0.2))
+        verdicts = _verdicts(panel, judges or shipped(), progress.part(0.2, 0.9))
+        unknown = _not_assessed(samples, panel)
+        unjudged = np.isin(np.arange(len(samples.classes)), list(unknown))[coarse.label]
+        verdicts.doubt[unjudged], verdicts.mistake[unjudged] = np.nan, -1
+        votes = (panel.linear_votes + panel.student.votes(panel.sample)) / 2
+        inseparable = separability(votes, panel.sample.label) < INSEPARABLE
+        suspects = queue(samples, stand_in, panel, verdicts, inseparable, progress.part(0.9, 1))
+    confidence = 1 - verdicts.doubt[stand_in]
+    confidence[samples.confirmed] = 1
+    progress(1)
+    not_assessed = {samples.classes[label]: why for label, why in unknown.items()}
+    return CheckScores(confidence, suspects, not_assessed, panel.sample.label, votes)
+
+
+def _verdicts(panel: Panel, judges: Judges, progress: Progress) -> Verdicts:
+    bodies, count = panel.bodies, len(panel.samples)
+    pixels = int(np.clip(min(count // 2 + 1, 2**21 // len(panel.samples.classes)), 2048, _BLOCK))
+    jobs = [(on_polygons, rows) for rows in bodies.in_blocks(bodies.size > 1, pixels)]
+    jobs += [(on_points, rows) for rows in bodies.in_blocks(bodies.size == 1, pixels)]
+    whole = Verdicts(np.empty(count, np.float32), np.empty(count, np.int32), np.empty(count, bool))
+    for (_, rows), block in zip(jobs, in_threads(lambda job: job[0](panel, judges, job[1]), jobs, progress)):
+        whole.doubt[rows], whole.mistake[rows], whole.near_rim[rows] = block.doubt, block.mistake, block.near_rim
+    return whole
+
+
+def _not_assessed(samples: Samples, panel: Panel) -> dict[int, str]:
+    if not panel.sample.points.any():
+        return dict.fromkeys(range(len(samples.classes)), "No band varies over the labelled pixels.")
+    return {
+        label: f"It has only {size} labelled pixel{'s' * (size > 1)}, and at least {FEWEST_PIXELS} are needed."
+        for label, size in enumerate(samples.class_sizes.tolist())
+        if size < FEWEST_PIXELS
+    }

@@ -1,0 +1,139 @@
+"""Fits the check's three judges together, by the log loss of each pixel's summed odds."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from second_opinion.plugin.core.check import evidence
+from second_opinion.plugin.core.check.judges import Judge, Judges
+from second_opinion.plugin.core.check.layout import Bodies
+from second_opinion.plugin.core.check.panel import Panel
+from second_opinion.plugin.core.progress import SILENT
+from second_opinion.plugin.core.samples import Samples
+
+# For each judge: its rectified terms, its weight decay and its first guess at the log odds.
+SHAPES = {"point": (8, 2e-4, -3), "whole": (0, 2e-4, -4), "part": (16, 6e-4, -6)}
+EPOCHS, CASES_A_STEP, RATE = 20, 6, 0.01
+
+
+@dataclass(frozen=True)
+class Example:
+    """A weighted sample of one case's pixels, and the evidence on all that holds them."""
+
+    evidence: dict[str, evidence.Evidence]  # by judge
+    holds: dict[str, sparse.csr_matrix]  # by judge: (pixels, things judged)
+    wrong: np.ndarray
+    weight: np.ndarray  # adds up to about 1
+
+    def doubt(self, judges: Judges) -> np.ndarray:
+        odds = sum(self.holds[name] @ getattr(judges, name).odds(table) for name, table in self.evidence.items())
+        return odds / (1 + odds)
+
+
+def example(samples: Samples, wrong: np.ndarray, rng: np.random.Generator, pixels: int = 600) -> Example:
+    bodies = Bodies.of(samples)
+    panel = Panel(samples, bodies, rng, SILENT)
+    # Wrong pixels, and right ones that look wrong, are few and matter most.
+    odd = 1.1 - panel.linear.votes(panel.pixels(np.arange(len(wrong))))[np.arange(len(wrong)), samples.label]
+    chance = np.minimum(pixels * np.where(wrong, 0.2 / max(wrong.sum(), 1), 0.8 * odd / odd[~wrong].sum()), 1)
+    picked = rng.random(len(wrong)) < chance
+    tables, holds = {}, {}
+
+    def add(judge: str, table: evidence.Evidence, rows: np.ndarray, holding: sparse.spmatrix) -> None:
+        place = sparse.identity(len(wrong), np.float32, "csc")[:, rows].tocsr()[picked]
+        holding = (place @ holding).tocsc()
+        used = np.diff(holding.indptr) > 0
+        tables[judge] = {name: values[used].astype(np.float32) for name, values in table.items()}
+        holds[judge] = holding[:, used].tocsr().astype(np.float32)
+
+    for rows in bodies.in_blocks(bodies.size == 1, len(wrong) + 1):
+        add("point", evidence.of_points(panel, rows), rows, sparse.identity(len(rows)))
+    for rows in bodies.in_blocks(bodies.size > 1, len(wrong) + 1):
+        block = evidence.of_polygons(panel, rows)
+        pixel = node = np.arange(len(rows))
+        add("whole", block.whole_evidence, rows, sparse.csr_matrix((np.ones(len(rows)), (pixel, block.body))))
+        pairs = []
+        while len(node):
+            pairs.append([pixel, node])
+            node = block.tree.parent[node]
+            pixel, node = pixel[node >= 0], node[node >= 0]
+        pixel, node = np.hstack(pairs)
+        add("part", block.part_evidence, rows, sparse.csc_matrix((np.ones(len(node)), (pixel, node)))[:, block.parts])
+    return Example(tables, holds, wrong[picked], (1 / chance[picked] / len(wrong)).astype(np.float32))
+
+
+def fit(examples: Sequence[Example], without: Collection[tuple[str, str]] = (), seed: int = 0) -> Judges:
+    """`without` lists (judge, evidence) to leave out."""
+    rng = np.random.default_rng(seed)
+    learners = {
+        judge: _Learner(judge, [each.evidence[judge] for each in examples if judge in each.evidence], without, rng)
+        for judge in SHAPES
+    }
+    tables = [{judge: learners[judge].standard(table) for judge, table in each.evidence.items()} for each in examples]
+    held_by = [{judge: holds.T for judge, holds in each.holds.items()} for each in examples]
+    order = np.concatenate([rng.permutation(len(examples)) for _ in range(EPOCHS)])
+    batches = np.array_split(order, len(order) // CASES_A_STEP)
+    for step, batch in enumerate(batches):
+        for index in batch:
+            each = examples[index]
+            passes = {judge: learners[judge].forward(table) for judge, table in tables[index].items()}
+            odds = sum(each.holds[judge] @ passes[judge][0] for judge in passes) + 1e-12
+            slope = each.weight * (odds / (1 + odds) - each.wrong) / odds / len(batch)
+            for judge, (own_odds, terms) in passes.items():
+                learners[judge].backward(tables[index][judge], terms, (held_by[index][judge] @ slope) * own_odds)
+        for learner in learners.values():
+            learner.step(RATE * min(1, 2 * (1 - step / len(batches))))
+    return Judges(**{judge: learner.judge() for judge, learner in learners.items()})
+
+
+class _Learner:
+    """One judge on standardised evidence, with Adam's running moments."""
+
+    def __init__(self, judge, tables, without, rng) -> None:
+        terms, self.decay, guess = SHAPES[judge]
+        self.names = [name for name in tables[0] if (judge, name) not in without]
+        seen = np.array([np.concatenate([table[name][::3] for table in tables]) for name in self.names])
+        self.low, self.high = np.quantile(seen, [0.0002, 0.9998], axis=1).astype(np.float32)
+        self.mean, self.scale = seen.mean(axis=1), seen.std(axis=1) + 1e-3
+        slopes = rng.normal(0, 0.5 / np.sqrt(len(seen)), (1 + terms, len(seen) + 1))  # the last column is the offset
+        slopes[0], slopes[:, -1] = 0, [guess] + [0] * terms
+        self.values = [slopes.astype(np.float32), rng.normal(0, 0.1, terms).astype(np.float32)]
+        self.gradient, self.moment, self.square = ([np.zeros_like(each) for each in self.values] for _ in range(3))
+        self.decays = [np.full_like(each, self.decay) for each in self.values]
+        self.decays[0][0] *= 0.3
+        self.decays[0][:, -1] = 0
+        self.steps = 0
+
+    def standard(self, table: evidence.Evidence) -> np.ndarray:
+        values = np.clip(np.column_stack([table[name] for name in self.names]), self.low, self.high)
+        return np.vstack([((values - self.mean) / self.scale).T, np.ones(len(values), np.float32)])
+
+    def forward(self, table: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        terms = self.values[0] @ table
+        np.maximum(terms[1:], 0, out=terms[1:])
+        return np.exp(np.clip(terms[0] + self.values[1] @ terms[1:], -30, 12)), terms
+
+    def backward(self, table: np.ndarray, terms: np.ndarray, slope: np.ndarray) -> None:
+        self.gradient[0][0] += table @ slope
+        self.gradient[0][1:] += self.values[1][:, None] * (((terms[1:] > 0) * slope) @ table.T)
+        self.gradient[1] += terms[1:] @ slope
+
+    def step(self, rate: float) -> None:
+        self.steps += 1
+        for value, gradient, moment, square, decay in zip(
+            self.values, self.gradient, self.moment, self.square, self.decays
+        ):
+            gradient += decay * value
+            moment += 0.1 * (gradient - moment)
+            square += 0.01 * (gradient**2 - square)
+            value -= rate * moment / (1 - 0.9**self.steps) / (np.sqrt(square / (1 - 0.99**self.steps)) + 1e-8)
+            gradient[:] = 0
+
+    def judge(self) -> Judge:
+        slopes = self.values[0][:, :-1] / self.scale
+        offsets = self.values[0][:, -1] - slopes @ self.mean
+        return Judge(self.names, self.low, self.high, slopes, offsets, self.values[1])
