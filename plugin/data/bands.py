@@ -12,7 +12,7 @@ from osgeo import gdal
 from ..core.errors import SecondOpinionError
 from .source import RasterSource
 
-_NUMBER = r"\d+(?:\.\d+)?"
+_NUMBER = r"\d+(?:\.\d*)?(?:[eE][-+]?\d+)?"
 _UNIT = r"nm|[uµμ]m"
 _CHOICE = re.compile(rf"({_NUMBER})\s*({_UNIT})?(?:\s*(?:-|–|to)\s*({_NUMBER})\s*({_UNIT})?)?")
 _FEWEST_NANOMETRES = 100  # a smaller wavelength is in micrometres, whatever the header says
@@ -67,7 +67,7 @@ def describe_bands(dataset: gdal.Dataset, source: RasterSource, raster: int) -> 
 def choose_bands(bands: Sequence[Band], text: str) -> list[int]:
     """The indices that text such as "1-5, 8, 2000-2400 nm" names. Empty text names them all."""
     chosen: set[int] = set()
-    for item in filter(None, (item.strip().lower() for item in re.split("[,;]", text))):
+    for item in filter(None, (item.strip().lower() for item in re.split(r"[,;]|(?<=[\dm])\s+(?=\d)", text))):
         match = _CHOICE.fullmatch(item)
         if not match:
             raise SecondOpinionError(f"Cannot read “{item}” as bands. Write them like this: 1-5, 8, 2000-2400 nm.")
@@ -103,7 +103,7 @@ def _by_wavelength(bands: Sequence[Band], low: float, high: float, item: str) ->
 def _wavelength(band: gdal.Band) -> float | None:
     stated = {key.lower(): value for key, value in band.GetMetadata().items()}.get("wavelength")
     stated = stated or band.GetMetadataItem("CENTRAL_WAVELENGTH_UM", "IMAGERY")
-    number = re.match(_NUMBER + r"(?:[eE][-+]?\d+)?", (stated or "").strip())
+    number = re.match(_NUMBER, (stated or "").strip())
     if not number:
         return None
     return float(number[0]) * (1000 if float(number[0]) < _FEWEST_NANOMETRES else 1)

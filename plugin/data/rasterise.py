@@ -26,6 +26,7 @@ class Runs:
     start: np.ndarray  # the first pixel's place
     length: np.ndarray
     small: np.ndarray  # (parts,) a polygon that holds no pixel's centre, and stands for the pixel under it
+    clipped: np.ndarray  # (parts,) it reaches beyond the grid
 
     def pixels(self) -> tuple[np.ndarray, np.ndarray]:
         """The part and the place of each pixel."""
@@ -62,7 +63,9 @@ def rasterise(shapes: Shapes, grid: Grid) -> Runs:
         np.clip(np.r_[a, b], 0, grid.width).astype(int) for a, b in ((first, single_col), (end, single_col + 1))
     )
     on = (end > first) & (row >= 0) & (row < grid.height)
-    return Runs(part[on], place(row[on], first[on]), (end - first)[on], small)
+    beyond = (x < -0.5) | (x > grid.width + 0.5) | (y < -0.5) | (y > grid.height + 0.5)
+    clipped = np.bincount(shapes.part[beyond], minlength=len(small)) > 0
+    return Runs(part[on], place(row[on], first[on]), (end - first)[on], small, clipped)
 
 
 @dataclass(frozen=True)

@@ -133,6 +133,8 @@ def _claim_pixels(
         np.bincount(runs.part, w, len(owner)) for w in (runs.length, runs.length * (runs.start % 1_000_003))
     )
     ledger.lose_parts(owner[size == 0], "off the raster")
+    if clipped := np.count_nonzero(runs.clipped & (size > 0)):
+        progress.info(f"Polygons and lines that reach beyond the raster, where they give no pixels: {clipped:,}.")
     # Of two parts on one pixel the smaller comes first, since it was drawn with more care.
     standing = np.argsort(np.lexsort((label, spread, size, runs.small)))
     order = np.argsort(runs.start, kind="stable")

@@ -10,6 +10,7 @@ from ..core.choices import LetterCase
 from ..core.class_names import class_name, one_spelling, require_class_field
 from ..core.errors import SecondOpinionError
 from ..core.progress import SILENT, Progress
+from ..data.errors import gdal_errors
 from .fields import field_index, plain
 from .sources import FeatureSource
 
@@ -33,11 +34,13 @@ def read_labels(
 ) -> Labels:
     wanted = [field_index(source.fields, name, source.name) for name in (class_field, scene_field or class_field)]
     fids, names, scenes, geometries = [], [], [], []
-    for feature in source.features(progress, wanted):
-        fids.append(feature.id())
-        names.append(class_name(plain(feature[wanted[0]])))
-        scenes.append(class_name(plain(feature[wanted[1]])) if scene_field else "")
-        geometries.append(feature.geometry())
+    # QGIS hands on the lost rows of a damaged file as empty ones, or not at all. Only GDAL says why.
+    with gdal_errors(f"Cannot read “{source.name}”. The file may be cut short or damaged: copy or export it again."):
+        for feature in source.features(progress, wanted):
+            fids.append(feature.id())
+            names.append(class_name(plain(feature[wanted[0]])))
+            scenes.append(class_name(plain(feature[wanted[1]])) if scene_field else "")
+            geometries.append(feature.geometry())
     if not any(names):
         found = f"the field “{class_field}” is empty in all of them" if fids else "it has no features"
         raise SecondOpinionError(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from pathlib import Path
 
 from qgis.core import QgsCoordinateReferenceSystem, QgsProviderRegistry, QgsRasterLayer
 
@@ -22,7 +23,7 @@ def raster_source(layer: QgsRasterLayer) -> RasterSource:
     numbers = range(1, layer.bandCount() + 1)
     return RasterSource(
         layer.source().split("|option:")[0],
-        layer.name(),
+        layer.name() or Path(layer.source()).stem,
         crs_wkt(layer.crs()),
         options,
         {

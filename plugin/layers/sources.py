@@ -32,6 +32,8 @@ class FeatureSource:
     fetch: Callable[[QgsFeatureRequest], Iterable[QgsFeature]]
 
     def __post_init__(self) -> None:
+        if self.crs.description().startswith("Undefined"):  # how a GeoPackage says that it has none
+            object.__setattr__(self, "crs", QgsCoordinateReferenceSystem())
         if self.wkb_type == QgsWkbTypes.Type.NoGeometry:
             raise SecondOpinionError(
                 f"“{self.name}” is a table without geometry. Choose a layer of polygons, lines or points. For a table "

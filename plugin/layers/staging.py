@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import glob
 import os
 import shutil
 import tempfile
 from collections.abc import Iterable
+from itertools import takewhile
 from pathlib import Path
 from types import TracebackType
 
@@ -34,26 +36,36 @@ class Staging:
             for folder in self._folders.values():
                 shutil.rmtree(folder, ignore_errors=True)
 
+    def claim(self, final: Path) -> None:
+        """Refuse an unsafe or unwritable target before the work starts."""
+        refuse_review_file(final)
+        if self._inputs & _identities(final):
+            raise SecondOpinionError(f"The output “{final}” is also an input. Choose another name for it.")
+        if self._claimed & _identities(final):
+            raise SecondOpinionError(f"Two outputs are both set to “{final}”. Give each a file of its own.")
+        if final.exists() and not (final.is_file() and os.access(final, os.W_OK)):
+            raise SecondOpinionError(f"Cannot replace “{final}”: it is read-only, or a folder. Choose another name.")
+        try:
+            final.parent.mkdir(parents=True, exist_ok=True)
+            self._folders[final] = Path(tempfile.mkdtemp(prefix=".unfinished-", dir=final.parent))
+        except OSError as error:
+            message = f"Cannot write to the folder “{final.parent}” ({error.strerror}). Choose another folder."
+            raise SecondOpinionError(message) from error
+        self._claimed |= _identities(final)
+
     def path(self, final: Path) -> Path:
-        """Where to write what is to become `final`. Files written beside it move with it. Refuses unsafe targets."""
+        """Where to write what is to become `final`. Files written beside it move with it."""
         if final not in self._folders:
-            refuse_review_file(final)
-            if self._inputs & _identities(final):
-                raise SecondOpinionError(f"The output “{final}” is also an input. Choose another name for it.")
-            if self._claimed & _identities(final):
-                raise SecondOpinionError(f"Two outputs are both set to “{final}”. Give each a file of its own.")
-            if final.exists() and not (final.is_file() and os.access(final, os.W_OK)):
-                raise SecondOpinionError(
-                    f"Cannot replace “{final}”: it is read-only, or a folder. Choose another name."
-                )
-            try:
-                final.parent.mkdir(parents=True, exist_ok=True)
-                self._folders[final] = Path(tempfile.mkdtemp(prefix=".unfinished-", dir=final.parent))
-            except OSError as error:
-                message = f"Cannot write to the folder “{final.parent}” ({error.strerror}). Choose another folder."
-                raise SecondOpinionError(message) from error
-            self._claimed |= _identities(final)
+            self.claim(final)
         return self._folders[final] / final.name
+
+    def style_path(self, final: Path) -> Path | None:
+        """Where to write the style of `final`. None if a file of the same name but another ending has a claim to it."""
+        ours = {".qml", ".html", final.suffix, *(_SHAPEFILE_PARTS if final.suffix == ".shp" else ())}
+        others = (*final.parent.glob(f"{glob.escape(final.stem)}.*"), *takewhile(final.__ne__, self._folders))
+        if any(other.with_suffix("") == final.with_suffix("") and other.suffix not in ours for other in others):
+            return None
+        return self.path(final).with_suffix(".qml")
 
 
 def refuse_review_file(path: Path) -> None:

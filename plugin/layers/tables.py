@@ -68,7 +68,10 @@ class Table:
         if count:
             with gdal_errors(failure):
                 store = gdal.OpenEx(str(path), gdal.OF_VECTOR | gdal.OF_VERBOSE_ERROR)
-                if store.GetLayer(0).GetFeatureCount() != count:
+                layer = store.GetLayer(0)
+                if driver == "ESRI Shapefile":
+                    layer.GetFeature(count - 1)  # its header can be whole while its rows are not
+                if layer.GetFeatureCount() != count:
                     raise SecondOpinionError(failure)
 
 

@@ -68,7 +68,7 @@ class Outputs:
         staged = self._staging.path(final)
         write(staged)
         options = QgsRasterLayer.LayerOptions(False)
-        _save_style(QgsRasterLayer(str(staged), "", "gdal", options), style, staged)
+        _save_style(QgsRasterLayer(str(staged), "", "gdal", options), style, self._staging.style_path(final))
         destination = str(final) if beside else self.results[name]
         self._style_on_loading(destination, style)
         return destination
@@ -80,7 +80,8 @@ class Outputs:
             table.write(staged, call.context.transformContext())
             if style:
                 options = QgsVectorLayer.LayerOptions(call.context.transformContext(), False)
-                _save_style(QgsVectorLayer(str(staged), "", "ogr", options), style, staged)
+                layer = QgsVectorLayer(str(staged), "", "ogr", options)
+                _save_style(layer, style, self._staging.style_path(self._files[name]))
         else:
             parameters = {name: call.parameters.get(name) or QgsProcessing.TEMPORARY_OUTPUT}
             arguments = table.fields, table.wkb_type, table.crs
@@ -121,7 +122,7 @@ class Outputs:
         if definition.type() != "fileDestination":
             call.algorithm.parameterAsOutputLayer({name: value}, name, call.context)  # has QGIS load it afterwards
         self._files[name], self.results[name] = Path(asked), asked
-        self._staging.path(Path(asked))
+        self._staging.claim(Path(asked))
 
     def _check_geopackage_table(self, destination: str) -> None:
         """A new table may go into an input's GeoPackage, but not over an input."""
@@ -142,11 +143,11 @@ class Outputs:
             context.layerToLoadOnCompletionDetails(destination).setPostProcessor(_STYLERS[-1])
 
 
-def _save_style(layer: QgsMapLayer, style: Style, file: Path) -> None:
+def _save_style(layer: QgsMapLayer, style: Style, file: Path | None) -> None:
     """Beside the file, so that it also opens styled by hand. Processing itself ignores it."""
-    if layer.isValid():
+    if file and layer.isValid():
         style(layer)
-        layer.saveNamedStyle(str(file.with_suffix(".qml")))
+        layer.saveNamedStyle(str(file))
 
 
 class _Styler(QgsProcessingLayerPostProcessorInterface):
