@@ -5,16 +5,13 @@ from __future__ import annotations
 from dataclasses import replace
 
 import numpy as np
-from qgis.core import QgsCoordinateReferenceSystem, QgsCoordinateTransformContext, QgsGeometry
+from qgis.core import QgsCoordinateTransformContext
 
-from ..core.groups import members, ranges
-from ..core.places import MOST_SIDE, place
 from ..core.progress import SILENT, Progress
 from ..core.wording import counted
-from ..data.rasterise import rasterise
 from ..data.sampling import Sampled
 from ..review.decisions import apply_decisions
-from .geometry import Projector, from_wkb, shapes
+from .grounds import Grounds
 from .review_file import Review
 
 
@@ -39,20 +36,4 @@ def reviewed(
 
 def rows_under(sampled: Sampled, review: Review, context: QgsCoordinateTransformContext) -> list[np.ndarray]:
     """The sample rows on each decision's ground."""
-    samples = sampled.samples
-    places = place(samples.row, samples.col, samples.scene)
-    crs = QgsCoordinateReferenceSystem.fromWkt(review.crs)
-    owners, rows = [], []
-    for number, stack in enumerate(sampled.stacks):
-        project = Projector(crs, stack.grid.crs, context)
-        grounds = shapes(
-            project(from_wkb(decision.ground)) if decision.scene in ("", stack.name) else QgsGeometry()
-            for decision in review.decisions
-        )
-        runs = rasterise(grounds, stack.grid)
-        start = runs.start + number * MOST_SIDE**2
-        first, end = np.searchsorted(places, start), np.searchsorted(places, start + runs.length)
-        owners.append(np.repeat(grounds.owner[runs.part], end - first))
-        rows.append(ranges(first, end - first))
-    found = np.concatenate(rows)
-    return [found[own] for own in members(np.concatenate(owners), len(review.decisions))]
+    return Grounds(sampled, review.crs, context).rows_under([(each.ground, each.scene) for each in review.decisions])

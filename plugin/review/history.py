@@ -1,0 +1,93 @@
+"""The decisions in force, with undo and redo."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from .decisions import Action, Before, Decision, Marks
+from .items import Item
+
+
+@dataclass(frozen=True)
+class Step:
+    """What one key press decided."""
+
+    number: int  # in the review file
+    decisions: Sequence[Decision]
+    under: Sequence[np.ndarray]  # the rows on each decision's ground
+    anchor: int | None = None  # the row that was on show
+
+
+@dataclass
+class Look:
+    """One piece of ground, however often the analyst changed their mind about it."""
+
+    first: Decision
+    last: Decision
+    rows: np.ndarray
+
+    @property
+    def wrong_pixels(self) -> int:
+        wrong = self.last.action is Action.EXCLUDE or self.last.outcome != self.first.old
+        return (self.first.pixels or len(self.rows)) if wrong else 0
+
+    @property
+    def item(self) -> Item:
+        return Item(self.rows, self.first.old, self.first.suggested, self.first.kind, self.first.reason)
+
+
+class History:
+    def __init__(self, marks: Marks) -> None:
+        self._marks = marks
+        self.done: list[Step] = []
+        self.undone: list[Step] = []
+        self._before: list[list[Before]] = []
+
+    def do(self, step: Step) -> None:
+        self.undone.clear()
+        self._apply(step)
+
+    def undo(self) -> Step:
+        for before in reversed(self._before.pop()):
+            self._marks.restore(before)
+        self.undone.append(self.done.pop())
+        return self.undone[-1]
+
+    def redo(self) -> Step:
+        self._apply(self.undone.pop())
+        return self.done[-1]
+
+    @property
+    def decisions(self) -> list[Decision]:
+        return [decision for step in self.done for decision in step.decisions]
+
+    @property
+    def under(self) -> list[np.ndarray]:
+        return [rows for step in self.done for rows in step.under]
+
+    def looks(self) -> list[Look]:
+        looks: list[Look] = []
+        latest: dict[tuple[bytes, str, str], Look] = {}
+        for step, befores in zip(self.done, self._before):
+            for decision, before in zip(step.decisions, befores):
+                look = latest.pop((decision.ground, decision.scene, decision.old), None)
+                if look is None:
+                    look = Look(decision, decision, before.rows)
+                    looks.append(look)
+                look.last = decision
+                latest[decision.ground, decision.scene, decision.outcome] = look
+        return looks
+
+    def last_decision(self, row: int) -> Decision | None:
+        for step, befores in zip(reversed(self.done), reversed(self._before)):
+            for decision, before in zip(step.decisions, befores):
+                if row in before.rows:
+                    return decision
+        return None
+
+    def _apply(self, step: Step) -> None:
+        self._before.append([self._marks.apply(*each) for each in zip(step.decisions, step.under)])
+        self.done.append(step)

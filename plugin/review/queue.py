@@ -1,0 +1,150 @@
+"""The items as a list to work down: filtered, ordered, and each with its state."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from enum import Enum
+from typing import NamedTuple
+
+import numpy as np
+
+from ..core.groups import members
+from .decisions import CODES, UNSEEN, Action, Marks
+from .items import Item, Items
+
+
+class State(str, Enum):
+    """In the order of the actions' codes."""
+
+    OPEN = "to do"
+    KEPT = "kept"
+    RELABELLED = "relabelled"
+    EXCLUDED = "excluded"
+    UNSURE = "unsure"
+
+
+_STATES = tuple(State)
+
+
+@dataclass(frozen=True)
+class View:
+    """An empty filter lets all through."""
+
+    given: str = ""
+    kind: str = ""
+    state: str = ""
+    by_pixel: bool = False
+    round_robin: bool = False
+
+
+class Entry(NamedTuple):
+    """An item, or one pixel of it."""
+
+    item: Item
+    pixel: int | None = None
+    number: int | None = None  # of its item in the queue
+
+    @property
+    def rows(self) -> np.ndarray:
+        return self.item.rows if self.pixel is None else np.array([self.pixel])
+
+
+def state_of(marks: Marks, rows: np.ndarray, given: str) -> State:
+    """Open while any of the rows is unseen."""
+    if len(marks.unseen(rows)):
+        return State.OPEN
+    return _STATES[_settled(marks, rows[:1], np.array([given], object))[0]]
+
+
+def _settled(marks: Marks, rows: np.ndarray, given: np.ndarray) -> np.ndarray:
+    """The state of each decided row. One that was relabelled and then changed back counts as kept."""
+    action = marks.action[rows]
+    same = np.array(marks.classes, object)[marks.label[rows]] == given
+    certain = np.where(same, CODES[Action.KEEP], CODES[Action.RELABEL])
+    return np.where(action <= CODES[Action.RELABEL], certain, action)
+
+
+class Queue:
+    """A slot is a place in the ordered entries. It stays good while decisions hide or show entries."""
+
+    def __init__(self, marks: Marks) -> None:
+        self._marks = marks
+        self.view = View()
+        self.fill(Items.of([]), 0)
+
+    def fill(self, items: Items, decided: int) -> None:
+        """The first `decided` items come from earlier rounds, and stay at the top."""
+        self.items, self._decided = items, decided
+        self.arrange(self.view)
+
+    def arrange(self, view: View) -> None:
+        self.view, items = view, self.items
+        wanted = np.ones(len(items), bool)
+        for name in ("given", "kind"):
+            if getattr(view, name):
+                wanted &= items.column(name) == getattr(view, name)
+        number = items.owner if view.by_pixel else np.arange(len(items))
+        row = items.rows if view.by_pixel else items.rows[items.starts]
+        order = np.flatnonzero(wanted[number])
+        if view.round_robin:
+            order = order[np.argsort(self._turns(number[order]), kind="stable")]
+        self._number, self._row = number[order], row[order]
+        self.refresh()
+
+    def refresh(self) -> None:
+        """Call it when the marks have changed."""
+        items, action = self.items, self._marks.action
+        if self.view.by_pixel or not len(items):
+            is_open = action[self._row] == UNSEEN
+        else:
+            is_open = np.logical_or.reduceat(action[items.rows] == UNSEEN, items.starts)[self._number]
+        state = np.full(len(is_open), UNSEEN, np.int8)
+        done = np.flatnonzero(~is_open)
+        state[done] = _settled(self._marks, self._row[done], items.column("given")[self._number[done]])
+        wanted = self.view.state
+        self.shown = np.flatnonzero(state == _STATES.index(State(wanted))) if wanted else np.arange(len(state))
+        self.open = self.shown[is_open[self.shown]]
+
+    def entry(self, slot: int) -> Entry:
+        number = int(self._number[slot])
+        return Entry(self.items[number], int(self._row[slot]) if self.view.by_pixel else None, number)
+
+    def position(self, slot: int | None) -> int | None:
+        """Where a slot is in the list, if it is shown."""
+        if slot is None:
+            return None
+        position = int(np.searchsorted(self.shown, slot))
+        return position if position < len(self.shown) and self.shown[position] == slot else None
+
+    def neighbour(self, slot: int | None, forwards: bool) -> int | None:
+        if slot is None:
+            position = 0 if forwards else len(self.shown) - 1
+        else:
+            position = int(np.searchsorted(self.shown, slot + 1) if forwards else np.searchsorted(self.shown, slot) - 1)
+        return int(self.shown[position]) if 0 <= position < len(self.shown) else None
+
+    def next_open(self, slot: int | None) -> int | None:
+        """From this slot on, and then from the top, for those that were skipped."""
+        if not len(self.open):
+            return None
+        return int(self.open[np.searchsorted(self.open, slot or 0) % len(self.open)])
+
+    def find(self, row: int) -> tuple[int | None, int | None]:
+        """The number of the newest item that holds a row, and its slot if the filters on class and kind allow one."""
+        found = np.flatnonzero(self.items.rows == row)
+        if not len(found):
+            return None, None
+        number = int(np.searchsorted(self.items.starts, found[-1], side="right")) - 1
+        slots = np.flatnonzero(self._number == number)
+        slots = slots[self._row[slots] == row] if self.view.by_pixel else slots
+        return number, int(slots[0]) if len(slots) else None
+
+    def _turns(self, number: np.ndarray) -> np.ndarray:
+        """How many entries of its class come before each. Those of earlier rounds get -1."""
+        names: dict[str, int] = {}
+        given = np.array([names.setdefault(name, len(names)) for name in self.items.column("given")], np.int16)
+        turns = np.full(len(number), -1)
+        fresh = np.flatnonzero(number >= self._decided)
+        for own in members(given[number[fresh]]):
+            turns[fresh[own]] = np.arange(len(own))
+        return turns

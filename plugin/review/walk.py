@@ -1,0 +1,159 @@
+"""Where the analyst is in the queue, and which pixels the next decision is about."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from enum import Enum
+from typing import NamedTuple
+
+import numpy as np
+
+from ..core.choices import Kind
+from ..core.samples import Samples
+from .decisions import UNSEEN, Marks
+from .history import History
+from .items import Item, Items
+from .portraits import Portrait
+from .queue import Entry, Queue, State, View, state_of
+from .rounds import Round
+
+PICKED = "picked on the map"  # the kind of a pixel that no method flagged
+
+
+class Scope(str, Enum):
+    PIXEL = "pixel"
+    ITEM = "item"
+    POLYGON = "polygon"
+
+
+class Target(NamedTuple):
+    item: Item
+    rows: np.ndarray
+    whole: bool  # the polygon as it was drawn is meant, and not just its pixels
+
+
+class Walk:
+    def __init__(self, samples: Samples) -> None:
+        self.samples = samples
+        self.marks = Marks(samples)
+        self.history = History(self.marks)
+        self.queue = Queue(self.marks)
+        self.confidence = np.full(len(samples), np.nan, np.float32)  # as it was when each row was last unreviewed
+        self.portraits: dict[str, Portrait] = {}
+        self.slot: int | None = None  # the place in the queue, which a click on the map does not lose
+        self.chosen: list[Entry] = []  # the last is on show
+        self.scope = Scope.ITEM
+        self.picked = False  # the chosen ones came from the map
+
+    @property
+    def current(self) -> Entry | None:
+        return self.chosen[-1] if self.chosen else None
+
+    @property
+    def anchor(self) -> int:
+        return self._pixel(self.chosen[-1])
+
+    def state(self, entry: Entry) -> State:
+        return state_of(self.marks, entry.rows, entry.item.given)
+
+    def go(self, slot: int | None, others: Sequence[int] = ()) -> None:
+        self.slot, self.picked = slot, False
+        self._choose([] if slot is None else [self.queue.entry(each) for each in (*others, slot)])
+
+    def step(self, forwards: bool) -> None:
+        """From a picked pixel, back to the place in the queue."""
+        slot = self.slot if self.picked and self.slot is not None else self.queue.neighbour(self.slot, forwards)
+        if slot is not None:
+            self.go(slot)
+
+    def advance(self) -> None:
+        """After a decision. It stays with a picked pixel, and with an item that has pixels left."""
+        self.queue.refresh()
+        left = len(self.chosen) == 1 and self.state(self.chosen[0]) is State.OPEN
+        if not self.picked and not left:
+            self.go(self.queue.next_open(self.slot))
+
+    def pick(self, row: int, add: bool = False) -> None:
+        others = [entry for entry in self.chosen if entry.pixel != row] if add and self.picked else []
+        taken_away = add and self.picked and 0 < len(others) < len(self.chosen)
+        self.picked = True
+        self._choose(others if taken_away else [*others, self._entry_at(row)])
+
+    def return_to(self, row: int) -> None:
+        """To its place in the queue, or else to the pixel itself."""
+        slot = self.queue.find(row)[1]
+        if slot is None:
+            self.pick(row)
+        else:
+            self.go(slot)
+
+    def arrange(self, view: View) -> None:
+        row = self._row_in_queue()
+        self.queue.arrange(view)
+        slot = None if row is None else self.queue.find(row)[1]
+        if self.queue.position(slot) is None:
+            slot = self.queue.next_open(None) if len(self.queue.open) else self.queue.neighbour(None, True)
+        self.go(slot)
+
+    def take(self, scored: Round, pinned: Item | None = None) -> None:
+        """New suspects replace the open ones. What is on show stays, so that no key press lands on another."""
+        self.confidence[scored.scored], self.portraits = scored.confidence, scored.portraits
+        row = self._row_in_queue()
+        if self.slot is not None:
+            pinned = self.queue.entry(self.slot).item
+        taken = self.marks.action != UNSEEN
+        decided = Items.of([look.item for look in self.history.looks()])
+        first = Items.of([pinned] if pinned else []).without(taken)
+        taken[first.rows] = True
+        self.queue.fill(decided + first + scored.suspects.without(taken), len(decided))
+        if row is None and len(first):
+            row = int(first.rows[0])
+        slot = None if row is None else self.queue.find(row)[1]
+        slot = self.queue.next_open(None) if slot is None else slot
+        if self.chosen:
+            self.slot = slot
+        else:
+            self.go(slot)
+
+    def targets(self) -> list[Target]:
+        if self.scope is Scope.POLYGON:
+            polygons = {
+                self.samples.feature[row]: (entry, row) for entry in self.chosen for row in [self._pixel(entry)]
+            }
+            return [Target(entry.item, self._polygon(row), True) for entry, row in polygons.values()]
+        groups: dict[int, list[Entry]] = {}
+        for entry in self.chosen:
+            groups.setdefault(int(entry.item.rows[0]), []).append(entry)
+        if self.scope is Scope.PIXEL:
+            return [Target(own[0].item, np.array([*map(self._pixel, own)]), False) for own in groups.values()]
+        return [self._whole_item(own[0].item) for own in groups.values()]
+
+    def _whole_item(self, item: Item) -> Target:
+        """Pixels of it that were decided one by one stay as decided."""
+        unseen = self.marks.unseen(item.rows)
+        rows = unseen if len(unseen) else item.rows
+        polygon = self._polygon(rows[0])
+        untouched = item.kind == Kind.WHOLE.value and len(self.marks.unseen(polygon)) == len(polygon)
+        return Target(item, polygon, True) if untouched or len(polygon) == len(rows) else Target(item, rows, False)
+
+    def _polygon(self, row: int) -> np.ndarray:
+        own = np.flatnonzero(self.samples.feature == self.samples.feature[row])
+        return own[self.marks.label[own] == self.marks.label[row]]
+
+    def _pixel(self, entry: Entry) -> int:
+        unseen = self.marks.unseen(entry.rows)
+        return int((unseen if len(unseen) else entry.rows)[0])
+
+    def _choose(self, entries: list[Entry]) -> None:
+        self.chosen = entries
+        self.scope = Scope.ITEM if not entries or entries[-1].pixel is None else Scope.PIXEL
+
+    def _entry_at(self, row: int) -> Entry:
+        number = self.queue.find(row)[0]
+        if number is not None:
+            return Entry(self.queue.items[number], row)
+        given = self.samples.classes[self.samples.label[row]]
+        return Entry(Item(np.array([row]), given, "", PICKED, "This pixel is not among the suspects."), row)
+
+    def _row_in_queue(self) -> int | None:
+        return None if self.slot is None else self._pixel(self.queue.entry(self.slot))
