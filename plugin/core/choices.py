@@ -41,3 +41,17 @@ class LetterCase(str, Enum):
     AUTOMATIC = "automatic"
     SAME = "same class"
     DIFFERENT = "different classes"
+
+
+class Cleaning(str, Enum):
+    FILTER = "filter"
+    WEIGHT = "weight"
+    BOTH = "filter and weight"
+
+
+class Method(str, Enum):
+    """A detector whose confidence can clean labels."""
+
+    CHECK = "check"
+    PWEM = "pwem"
+    PWEM_LITERAL = "pwem-literal"
