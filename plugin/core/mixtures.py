@@ -17,7 +17,7 @@ from .progress import SILENT, Progress
 
 RIDGE = 1e-3  # added to each variance; the columns are expected to have a variance near 1
 _LOWEST_LOG = -50.0  # smaller responsibilities would be denormal in float32, which is very slow
-_LLOYD_STEPS = 6
+_LLOYD_STEPS = 15
 
 
 @dataclass(frozen=True)

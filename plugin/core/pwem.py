@@ -20,6 +20,7 @@ from .threads import blocks, in_threads
 _FIT_PIXELS = 2_000  # of each class; the rest are scored but do not shape the mixtures
 _PIXELS_A_COLUMN = 10  # a typical pair needs this many for each band that it is clustered on
 _LEAST_PIXELS = 5
+_STARTS = 2  # for each k, since EM can settle in a poor optimum
 _BLOCK_VALUES = 1 << 20
 
 
@@ -44,6 +45,7 @@ def pwem(
 ) -> Scores:
     """Score each label, and list the lowest `suspects` pixels that are not yet reviewed.
 
+    `balanced` gives both classes of a pair the same total weight, in the fit and in each cluster's shares.
     `balanced=False` is the paper's literal formula, which marks down rare classes for being rare.
     """
     samples.require_two_classes()
@@ -99,15 +101,15 @@ class _PairModels:
         def fit_pair(pair: tuple[int, int]) -> list[_Vote]:
             x = np.concatenate([picked[index] for index in pair])
             counts = np.array([len(picked[index]) for index in pair])
-            sizes = np.array([len(self._rows[index]) for index in pair])
+            sizes = np.array([1 if balanced else len(self._rows[index]) for index in pair])
             weight = np.repeat(sizes / counts, counts)
             expanded = self._moments(self._whiten(x))
-            starts = k_means_starts(x, weight, ks, np.random.default_rng([seed, *pair]))
+            own_rng = np.random.default_rng([seed, *pair])
+            starts = [start for _ in range(_STARTS) for start in k_means_starts(x, weight, ks, own_rng)]
             fits = fit_mixtures(self._moments, expanded, weight, starts, progress=progress)
             best = min(fits, key=lambda mixture: mixture.bic)
             halves = np.split(best.responsibilities(expanded), counts[:1], axis=1)
-            mass = np.array([half.mean(axis=1, dtype=np.float64) for half in halves])
-            mass *= 1 if balanced else sizes[:, None]
+            mass = np.array([half.mean(axis=1, dtype=np.float64) for half in halves]) * sizes[:, None]
             return [_Vote(best, share.astype(np.float32)) for share in mass / mass.sum(axis=0)]
 
         pairs = list(combinations(self._rows, 2))
