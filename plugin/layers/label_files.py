@@ -6,24 +6,24 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from osgeo import gdal
-from qgis.core import QgsCoordinateReferenceSystem, QgsFeature, QgsRasterLayer, QgsWkbTypes
+from qgis.core import QgsCoordinateReferenceSystem, QgsFeature, QgsWkbTypes
 from qgis.PyQt.QtCore import QXmlStreamReader
 
 from ..core.errors import SecondOpinionError
 from ..core.progress import SILENT, Progress
 from ..data.class_raster import class_patches
 from ..data.errors import gdal_errors
+from ..data.source import RasterSource
 from .fields import fields
 from .geometry import from_wkb
-from .rasters import raster_source
 from .sources import FeatureSource
 
 CLASS_FIELD = "class"
 _Row = tuple[bytes, str, int]  # WKB, class name, class code
 
 
-def class_raster(layer: QgsRasterLayer, progress: Progress = SILENT) -> FeatureSource:
-    return _source(layer.name(), layer.crs(), class_patches(raster_source(layer), progress))
+def class_raster(raster: RasterSource, progress: Progress = SILENT) -> FeatureSource:
+    return _source(raster.name, QgsCoordinateReferenceSystem.fromWkt(raster.crs), class_patches(raster, progress))
 
 
 def scp_training(path: str) -> FeatureSource:

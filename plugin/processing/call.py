@@ -86,7 +86,7 @@ class Call:
 
         if self._is_scp(name):
             return scp_training(self.text(name))
-        return class_raster(self.layer(name), self.progress.part(0, 0))
+        return class_raster(raster_source(self.layer(name)), self.progress.part(0, 0))
 
     def has_label_file(self, name: str = "LABELS") -> bool:
         algorithm, arguments = self.algorithm, (self.parameters, name, self.context)
