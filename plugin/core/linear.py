@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,10 +11,11 @@ import numpy as np
 from .choices import Learner
 from .progress import SILENT, Progress
 from .scikit import require_scikit_learn
-from .threads import in_threads
+from .threads import in_threads, one_blas_thread
 
 _MOST_NEWTON_COLUMNS = 256  # a Newton step costs the square of the columns
 _LARGEST_LOGIT = 60.0  # keeps exp within float32
+_SETTLED_GAIN = 0.5  # in log likelihood; after a step this small, the next would be far smaller
 
 
 @dataclass(frozen=True)
@@ -33,10 +34,7 @@ class Hyperplanes:
     def probabilities(self, decisions: np.ndarray) -> np.ndarray:
         """Each class's probability against the rest, scaled to sum to 1."""
         slope, offset = self.sigmoid.astype(decisions.dtype)
-        against = decisions * -slope - offset
-        np.exp(np.clip(against, -_LARGEST_LOGIT, _LARGEST_LOGIT, out=against), out=against)
-        against += 1
-        chance = np.reciprocal(against, out=against)
+        chance = _sigmoid(decisions * slope + offset)
         chance /= chance.sum(axis=0)
         return chance
 
@@ -52,6 +50,10 @@ def fit_hyperplanes(
     progress: Progress = SILENT,
 ) -> Hyperplanes:
     """`x` is standardised and every class number occurs in `label`. `start` only makes a logistic fit quicker."""
+    if start is not None and learner is Learner.LOGISTIC and x.shape[1] <= _MOST_NEWTON_COLUMNS:
+        nudged = _nudged(start, x, label, weight, c, progress)
+        if nudged is not None:
+            return nudged
     require_scikit_learn()
     from sklearn import config_context
     from sklearn.svm import LinearSVC
@@ -75,6 +77,41 @@ def fit_hyperplanes(
         warnings.filterwarnings("ignore", module="sklearn")  # stopping early is harmless here, as in the paper
         fitted = np.array(list(in_threads(fit_class, range(label.max() + 1), progress)))
     return Hyperplanes(fitted[:, :-3], fitted[:, -3:-2], fitted[:, -2:].T[:, :, None])
+
+
+def _nudged(
+    start: Hyperplanes, x: np.ndarray, label: np.ndarray, weight: np.ndarray | None, c: float, progress: Progress
+) -> Hyperplanes | None:
+    """A round of corrections moves a logistic fit so little that a Newton step or two reach the new optimum.
+
+    That takes less time than scikit-learn spends on checking its input. None if the fit has moved too far.
+    """
+    columns = np.ones((x.shape[1] + 1, len(x)), np.float32)
+    columns[:-1] = x.T
+    weights = np.float32(c) if weight is None else (c * weight).astype(np.float32)
+    penalty = np.r_[np.ones(x.shape[1]), 1e-6]  # the intercept goes free
+    planes = np.hstack([start.theta, start.intercept])
+    with one_blas_thread():
+        for index, plane in enumerate(planes):
+            last_gain = np.inf
+            while last_gain > _SETTLED_GAIN:
+                progress.stop_if_cancelled()
+                chance = _sigmoid(plane.astype(np.float32) @ columns)
+                gradient = columns @ (weights * (chance - (label == index))) + penalty * plane
+                curvature = (columns * (weights * chance * (1 - chance))) @ columns.T + np.diag(penalty)
+                step = np.linalg.solve(curvature, gradient)
+                if not abs(step @ gradient) < last_gain / 2:
+                    return None
+                plane -= step
+                last_gain = abs(step @ gradient)
+    return replace(start, theta=planes[:, :-1], intercept=planes[:, -1:])
+
+
+def _sigmoid(logits: np.ndarray) -> np.ndarray:
+    """In place."""
+    np.exp(np.clip(np.negative(logits, out=logits), -_LARGEST_LOGIT, _LARGEST_LOGIT, out=logits), out=logits)
+    logits += 1
+    return np.reciprocal(logits, out=logits)
 
 
 def _logistic(columns: int, c: float) -> Any:

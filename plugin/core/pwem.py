@@ -15,7 +15,7 @@ from .mixtures import Mixture, Moments, fit_mixtures, k_means_starts
 from .progress import SILENT, Progress
 from .samples import Samples
 from .scores import Scores, Suspect
-from .threads import blocks, in_threads
+from .threads import blocks, in_threads, one_blas_thread
 
 _FIT_PIXELS = 2_000  # of each class; the rest are scored but do not shape the mixtures
 _PIXELS_A_COLUMN = 10  # a typical pair needs this many for each band that it is clustered on
@@ -32,6 +32,7 @@ class _Vote:
     share: np.ndarray  # P(this class | cluster)
 
 
+@one_blas_thread()
 def pwem(
     samples: Samples,
     *,

@@ -17,7 +17,7 @@ from .progress import SILENT, Progress
 from .round_robin import round_robin
 from .samples import Samples
 from .scores import Scores, Suspect
-from .threads import blocks, in_threads
+from .threads import blocks, in_threads, one_blas_thread
 
 COMMITTEE = 15
 NEIGHBOURS = 10
@@ -50,6 +50,7 @@ class Requery:
     _x: np.ndarray = field(init=False, repr=False)
     _neighbours: np.ndarray | None = field(default=None, init=False)
 
+    @one_blas_thread()
     def __call__(self, samples: Samples, progress: Progress = SILENT) -> Scores:
         samples.require_two_classes()
         metric, learner, label = Metric(self.metric), Learner(self.learner), samples.label

@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 import os
+import sys
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import contextmanager, nullcontext
+from functools import lru_cache
 from typing import Any, TypeVar
 
 from .progress import SILENT, Progress
 
 try:
-    from threadpoolctl import threadpool_limits
+    from threadpoolctl import ThreadpoolController
 except ImportError:  # the Windows and macOS installers do not ship it
-    threadpool_limits = None
+    ThreadpoolController = None
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -22,9 +24,17 @@ Result = TypeVar("Result")
 WORKERS = min(os.cpu_count() or 1, 8)  # each holds a block in memory
 
 
-def one_blas_thread() -> AbstractContextManager[Any]:
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
     """BLAS's own threads fight ours for the cores, and lose time on thin matrices."""
-    return threadpool_limits(1) if threadpool_limits else nullcontext()
+    with _controller(len(sys.modules)).limit(limits=1) if ThreadpoolController else nullcontext():
+        yield
+
+
+@lru_cache(maxsize=1)
+def _controller(modules: int) -> Any:
+    """Finding the loaded libraries takes milliseconds, so it is done again only after an import."""
+    return ThreadpoolController()
 
 
 def in_threads(work: Callable[[Item], Result], items: Sequence[Item], progress: Progress = SILENT) -> Iterator[Result]:

@@ -10,6 +10,7 @@ from sklearn.preprocessing import scale
 from sklearn.svm import LinearSVC
 
 from second_opinion.plugin.core import metrics
+from second_opinion.plugin.core.linear import fit_hyperplanes
 from second_opinion.plugin.core.requery import Requery, requery
 from second_opinion.plugin.core.round_robin import round_robin
 from second_opinion.plugin.core.samples import Samples
@@ -102,3 +103,14 @@ def test_the_loop_finds_the_errors_never_asks_twice_and_ends_where_a_fresh_fit_d
 
 def test_nothing_is_asked_once_all_is_reviewed():
     assert requery(Samples.of(SPECTRA, GIVEN, confirmed=np.ones(300, bool)), metric="USMS").suspects == []
+
+
+@pytest.mark.parametrize("changed", [5, 40, 300])
+@pytest.mark.parametrize("weighted", [False, True])
+def test_a_fit_that_starts_from_the_last_one_ends_at_scikit_learns_answer(changed, weighted):
+    x, weight = scale(SPECTRA), 1.0 + np.arange(300) % 3 if weighted else None
+    label = np.where(np.arange(300) < changed, (GIVEN + 1) % 3, GIVEN)
+    planes = fit_hyperplanes(x, label, weight, start=fit_hyperplanes(x, GIVEN, weight))
+    for index in range(3):
+        reference = LogisticRegression(tol=1e-8).fit(x, label == index, weight)
+        np.testing.assert_allclose(planes.decisions(x)[index], reference.decision_function(x), atol=0.03)
