@@ -18,7 +18,8 @@ def number_by_appearance(group: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def members(group: np.ndarray, count: int = 0) -> list[np.ndarray]:
     """The row indices of each group, in row order; at least `count` groups."""
     ends = np.cumsum(np.bincount(group, minlength=count))
-    return np.split(np.argsort(group, kind="stable"), ends[:-1]) if len(ends) else []
+    keys = group.astype(np.uint16, copy=False) if len(ends) <= 1 << 16 else group  # numpy sorts these in linear time
+    return np.split(np.argsort(keys, kind="stable"), ends[:-1]) if len(ends) else []
 
 
 def means(group: np.ndarray, values: np.ndarray, count: int = 0) -> np.ndarray:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-MOST_SIDE = 1 << 24
+_BITS = 24
+MOST_SIDE = 1 << _BITS
 
 
 def place(row: np.ndarray, col: np.ndarray, scene: np.ndarray | int = 0) -> np.ndarray:
@@ -13,4 +14,4 @@ def place(row: np.ndarray, col: np.ndarray, scene: np.ndarray | int = 0) -> np.n
 
 
 def row_and_col(places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    return (places // MOST_SIDE % MOST_SIDE).astype(np.int32), (places % MOST_SIDE).astype(np.int32)
+    return ((places >> _BITS) & (MOST_SIDE - 1)).astype(np.int32), (places & (MOST_SIDE - 1)).astype(np.int32)

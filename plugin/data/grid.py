@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from osgeo import gdal, osr
 
-from ..core.groups import members
+from ..core.groups import members, run_starts
 
 # Where QGIS draws an image that has no georeferencing. GDAL's default would mirror it.
 _UNREFERENCED = (0.0, 1.0, 0.0, 0.0, 0.0, -1.0)
@@ -85,9 +85,8 @@ class Grid:
 def by_tile(row: np.ndarray, col: np.ndarray, width: int, height: int) -> list[np.ndarray]:
     """The indices of the pixels in each tile that has any."""
     tile = (row // height).astype(np.int64) * (col.max(initial=0) // width + 1) + col // width
-    # numpy sorts 16-bit numbers in linear time.
-    number = tile.astype(np.uint16) if tile.max(initial=0) < 1 << 16 else np.unique(tile, return_inverse=True)[1]
-    return [rows for rows in members(number) if len(rows)]
+    starts = np.flatnonzero(run_starts(tile))  # far fewer than the pixels, which come in rows
+    return members(np.repeat(np.unique(tile[starts], return_inverse=True)[1], np.diff(starts, append=len(tile))))
 
 
 def _same_crs(one: str, other: str) -> bool:

@@ -23,5 +23,5 @@ class Mask:
             return rasterise(self.marks, stack.grid).cover(places) != self.keeps
         both = Stack.open(stack.rasters[0].source, [self.marks])
         first = next(band for band in both.bands if band.raster == 1)
-        values = replace(both, bands=(first,)).read_pixels(*row_and_col(places))[0]
+        values = replace(both, bands=(first,)).read_pixels(*row_and_col(places))[:, 0]
         return (np.nan_to_num(values) != 0) != self.keeps

@@ -14,17 +14,14 @@ from ..core.limits import MOST_PIXELS, MOST_VALUES
 from ..core.places import place, row_and_col
 from ..core.progress import Progress
 from ..core.samples import Samples
-from ..core.threads import blocks
 from ..core.wording import counted, listed
 from .bands import Band, choose_bands
 from .ledger import Ledger
 from .masks import Mask
 from .rasterise import Runs, rasterise
-from .screening import keep_bands, screen_bands, screen_values, usable_pixels
+from .screening import keep_bands, pack, screen_bands, screen_values
 from .shapes import Shapes
 from .stack import Stack
-
-_BLOCK_PIXELS = 8_192
 
 
 class NoOverlap(SecondOpinionError):
@@ -62,33 +59,44 @@ def sample(scenes: Sequence[Scene], ledger: Ledger, bands: str, progress: Progre
     _require_sensible_size(sum(int(own.length.sum()) for own in runs), len(stacks[0].bands))
     names, label_of = np.unique(np.array(ledger.names, object), return_inverse=True)
     owner_of = np.concatenate([scene.shapes.owner for scene in scenes])
-    parts, places, tables = [], [], []
-    first_part = 0
-    for number, stage in progress.part(0, 0.85).split(range(len(scenes))):
-        part, where = _claim_pixels(scenes[number], runs[number], label_of, ledger, stage.part(0, 0.2))
-        tables.append(stacks[number].read_pixels(*row_and_col(where), stage.part(0.2, 0.9)))
-        stacks[number] = screen_values(stacks[number], tables[-1], stage.part(0.9, 1))
-        parts.append(part + first_part)
-        places.append(where)
-        first_part += len(scenes[number].shapes.owner)
-    scene = np.repeat(np.arange(len(scenes), dtype=np.int16), [len(part) for part in parts])
-    part, where, values = (_joined(pieces) for pieces in (parts, places, tables))
+    claims = [
+        _claim_pixels(scenes[number], runs[number], label_of, ledger, stage)
+        for number, stage in progress.part(0, 0.15).split(range(len(scenes)))
+    ]
+    first_parts = np.cumsum([0, *(len(scene.shapes.owner) for scene in scenes)], dtype=np.int32)
+    part = np.concatenate([own + first for (own, _), first in zip(claims, first_parts)])
+    row, col = row_and_col(np.concatenate([where for _, where in claims]))
+    scene = np.repeat(np.arange(len(scenes), dtype=np.int16), [len(own) for own, _ in claims])
+    del claims
     if not len(part):
         raise SecondOpinionError("The mask leaves no labelled pixel. Check the mask, and which side of it is kept.")
 
-    kept = screen_bands(stacks[0], values, progress.part(0.85, 0.9))
-    stacks = [keep_bands(stack, kept) for stack in stacks]
-    usable = usable_pixels(stacks[0], values, kept)
+    stacks, spectra, usable = _read_spectra(stacks, scene, row, col, progress.part(0.15, 0.9))
     ledger.lose_pixels(owner_of[part[~usable]], "on NoData in one or more bands")
-    part, where, scene = part[usable], where[usable], scene[usable]
-    spectra = _pixel_major(values, kept, usable, progress.part(0.9, 1))
+    part, row, col, scene = (column[usable] for column in (part, row, col, scene))
     owner = owner_of[part]
-    unseen = np.zeros(len(part), bool)
-    samples = Samples(spectra, label_of[owner], tuple(names), part, *row_and_col(where), scene, unseen, unseen)
-    sampled = Sampled(samples.renumbered(), ledger.fids[owner], tuple(stacks), scenes[0].stack.bands)
     ledger.close(owner)
-    _describe(sampled.samples, progress)
-    return sampled
+    progress(0.93)
+    unseen = np.zeros(len(part), bool)
+    samples = Samples(spectra, label_of[owner], tuple(names), part, row, col, scene, unseen, unseen).renumbered()
+    progress(0.96)
+    _describe(samples, progress)
+    return Sampled(samples, ledger.fids[owner], tuple(stacks), scenes[0].stack.bands)
+
+
+def _read_spectra(
+    stacks: Sequence[Stack], scene: np.ndarray, row: np.ndarray, col: np.ndarray, progress: Progress
+) -> tuple[list[Stack], np.ndarray, np.ndarray]:
+    """Stacks of the useful bands, the spectra in those bands, and a mask of the pixels that have one."""
+    values = np.empty((len(scene), len(stacks[0].bands)), np.float32)
+    screened = []
+    for number, stage in progress.part(0, 0.9).split(range(len(stacks))):
+        own = slice(*np.searchsorted(scene, [number, number + 1]))
+        stacks[number].read_pixels(row[own], col[own], stage.part(0, 0.9), out=values[own])
+        screened.append(screen_values(stacks[number], values[own], stage.part(0.9, 1)))
+    kept = screen_bands(screened[0], values, progress.part(0.9, 0.95))
+    screened = [keep_bands(stack, kept) for stack in screened]
+    return screened, *pack(screened[0], values, kept, progress.part(0.95, 1))
 
 
 def _chosen_bands(stacks: Sequence[Stack], text: str, progress: Progress) -> list[Stack]:
@@ -163,23 +171,6 @@ def _claim_pixels(
         ledger.lose_pixels(owner[part[hidden]], "masked")
         part, where = part[~hidden], where[~hidden]
     return part, where
-
-
-def _joined(pieces: list[np.ndarray]) -> np.ndarray:
-    whole = pieces[0] if len(pieces) == 1 else np.concatenate(pieces, axis=-1)
-    pieces.clear()
-    return whole
-
-
-def _pixel_major(values: np.ndarray, kept: list[int], usable: np.ndarray, progress: Progress) -> np.ndarray:
-    spectra = np.empty((np.count_nonzero(usable), len(kept)), np.float32)
-    end = 0
-    for block in progress.over(blocks(len(usable), _BLOCK_PIXELS)):
-        rows = values[kept, block].T
-        rows = rows if usable[block].all() else rows[usable[block]]
-        spectra[end : end + len(rows)] = rows
-        end += len(rows)
-    return spectra
 
 
 def _describe(samples: Samples, progress: Progress) -> None:

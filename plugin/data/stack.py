@@ -68,14 +68,16 @@ class Stack:
         """(bands, rows, columns)"""
         return self._read(window, slice(None)).reshape(-1, window.height, window.width)
 
-    def read_pixels(self, row: np.ndarray, col: np.ndarray, progress: Progress = SILENT) -> np.ndarray:
-        """(bands, pixels), reading only the windows under them."""
-        values = np.empty((len(self.bands), len(row)), np.float32)
+    def read_pixels(
+        self, row: np.ndarray, col: np.ndarray, progress: Progress = SILENT, out: np.ndarray | None = None
+    ) -> np.ndarray:
+        """(pixels, bands), reading only the windows under them."""
+        values = np.empty((len(row), len(self.bands)), np.float32) if out is None else out
 
         def read_tile(rows: np.ndarray) -> None:
             down, across = row[rows], col[rows]
             window = Window.around(down, across)
-            values[:, rows] = self._read(window, (down - window.row) * window.width + across - window.col)
+            values[rows] = self._read(window, (down - window.row) * window.width + across - window.col).T
 
         list(in_threads(read_tile, by_tile(row, col, *self.tile), progress))
         return values

@@ -170,6 +170,12 @@ def test_a_fill_value_under_most_of_the_labels(scene):
     )
 
 
+def test_two_fill_values_in_one_band(scene):
+    cube = with_hole(scene, -9999)
+    cube[:, 3, 24:30] = -32768
+    assert_hole(scene, INPUT=scene.write_raster(cube))
+
+
 def test_nodata_that_differs_by_band(scene):
     cube = scene.cube.copy()
     cube[0, 3, 24:30], cube[1, 4:6, 24:30] = 255, 256
