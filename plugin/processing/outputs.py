@@ -57,21 +57,25 @@ class Outputs:
 
     def raster(self, name: str, write: Callable[[Path], None], style: Style, beside: str = "") -> str:
         """With `beside`, a further raster next to the output's own, with that added to its name."""
+        with self.new_raster(name, style, beside) as staged:
+            write(staged)
+        return str(path_beside(self._files[name], beside)) if beside else self.results[name]
+
+    @contextmanager
+    def new_raster(self, name: str, style: Style, beside: str = "") -> Iterator[Path]:
+        """Where to write it, for rasters that are written together. It must be closed when the block ends."""
         final = own = self._files[name]
         context = self._call.context
         if beside:
-            safe = re.sub(r"[^\w.-]+", "_", beside)
-            final = own.with_name(f"{own.stem}_{safe}{own.suffix}")
+            final = path_beside(own, beside)
             if context.willLoadLayerOnCompletion(self.results[name]):
                 project = context.layerToLoadOnCompletionDetails(self.results[name]).project
                 context.addLayerToLoadOnCompletion(str(final), QgsProcessingContext.LayerDetails(final.stem, project))
         staged = self._staging.path(final)
-        write(staged)
+        yield staged
         options = QgsRasterLayer.LayerOptions(False)
         _save_style(QgsRasterLayer(str(staged), "", "gdal", options), style, self._staging.style_path(final))
-        destination = str(final) if beside else self.results[name]
-        self._style_on_loading(destination, style)
-        return destination
+        self._style_on_loading(str(final) if beside else self.results[name], style)
 
     def features(self, name: str, table: Table, style: Style | None = None) -> None:
         call = self._call
@@ -141,6 +145,12 @@ class Outputs:
         if context.willLoadLayerOnCompletion(destination):
             _STYLERS.append(_Styler(style))
             context.layerToLoadOnCompletionDetails(destination).setPostProcessor(_STYLERS[-1])
+
+
+def path_beside(own: Path, scene: str) -> Path:
+    """Where a further scene's raster goes."""
+    safe = re.sub(r"[^\w.-]+", "_", scene)
+    return own.with_name(f"{own.stem}_{safe}{own.suffix}")
 
 
 def _save_style(layer: QgsMapLayer, style: Style, file: Path | None) -> None:
