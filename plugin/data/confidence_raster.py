@@ -14,6 +14,8 @@ from .writing import TILE, new_geotiff
 
 NODATA = -1.0
 METHOD, SCENE, DECISIONS = "SECOND_OPINION_METHOD", "SECOND_OPINION_SCENE", "SECOND_OPINION_DECISIONS"
+SCENES = "SECOND_OPINION_SCENES"  # of the whole run, as JSON: each scene's file name by its layer name
+SCENE_FIELD = "SECOND_OPINION_SCENE_FIELD"
 _WIDEST_VIEW = 2_048  # pixels that QGIS draws at once without an overview
 _OVERVIEW_STEP = 4
 

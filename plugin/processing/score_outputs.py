@@ -36,6 +36,8 @@ def write_scores(
             confidence_raster.METHOD: call.algorithm.name(),
             confidence_raster.SCENE: stack.name,
             confidence_raster.DECISIONS: str(decisions),
+            confidence_raster.SCENES: json.dumps({scene.name: Path(scene.path).name for scene in job.scenes}),
+            confidence_raster.SCENE_FIELD: job.scene_field,
         }
         pixels = samples.row[own], samples.col[own], scores.confidence[own]
         confidence_raster.write_confidence(path, stack.grid, *pixels, metadata, stage)
