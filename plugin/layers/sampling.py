@@ -56,7 +56,7 @@ class SamplingJob:
                 project(geometry) if scene in (number, EVERY_SCENE) else QgsGeometry()
                 for geometry, scene in zip(progress.part(0.15, 0.2).over(geometries), scene_of)
             ]
-            scenes.append(Scene(stack, shapes(own), self._mask(stack, progress)))
+            scenes.append(Scene(stack, shapes(own), self.mask_on(stack, progress)))
         try:
             return sample(scenes, ledger, self.bands, progress.part(0.2, 1))
         except NoOverlap:
@@ -90,7 +90,7 @@ class SamplingJob:
             progress.warn(f"“{lacking}” has no CRS, so it is taken to share the coordinates of “{other}”.")
         return project
 
-    def _mask(self, stack: Stack, progress: Progress) -> Mask | None:
+    def mask_on(self, stack: Stack, progress: Progress) -> Mask | None:
         if not isinstance(self.mask, FeatureSource):
             return Mask(self.mask, self.mask_keeps) if self.mask else None
         project = self._projector(self.mask, stack, progress)
