@@ -10,7 +10,7 @@ MOST_SIDE = 1 << _BITS
 
 def place(row: np.ndarray, col: np.ndarray, scene: np.ndarray | int = 0) -> np.ndarray:
     """Sorts by scene, then row, then column. The next pixel in a row has the next number."""
-    return (np.asarray(scene, np.int64) * MOST_SIDE + row) * MOST_SIDE + col
+    return (np.asarray(scene, np.int64) * MOST_SIDE + np.asarray(row, np.int64)) * MOST_SIDE + col
 
 
 def row_and_col(places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
