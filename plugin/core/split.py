@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
 
 from .bands import principal_components, standardiser
+from .errors import SecondOpinionError
 from .groups import at_most
 from .mixtures import Moments, fit_mixtures, k_means_starts
 from .progress import SILENT, Progress
+from .samples import Samples
 from .threads import blocks, one_blas_thread
+from .wording import counted, listed
 
 _FIT_PIXELS = 5_000
 _BLOCK_PIXELS = 32_768
@@ -74,3 +78,35 @@ def _separation(one: np.ndarray, other: np.ndarray) -> float:
     gap = one.mean(axis=0, dtype=float) - other.mean(axis=0, dtype=float)
     spread = np.atleast_2d(np.cov(one.T) + np.cov(other.T)) / 2 + 1e-6 * np.eye(len(gap))
     return float(np.sqrt(gap @ np.linalg.solve(spread, gap)))
+
+
+def split_classes(
+    samples: Samples, names: Sequence[str] = (), *, most_parts: int = 2, seed: int = 0, progress: Progress = SILENT
+) -> tuple[np.ndarray, dict[str, list[str]]]:
+    """Each pixel's part, and the new names of each class that is split.
+
+    A class in `names` is split as BIC prefers. With none named, those are split whose parts are distinct.
+    """
+    part_of, new_names = np.zeros(len(samples), np.int32), {}
+    for name, stage in progress.split(names or samples.classes):
+        rows = np.flatnonzero(samples.label == samples.classes.index(name))
+        split = split_class(samples.spectra[rows], most_parts=most_parts, seed=seed, progress=stage)
+        count = len(split.sizes)
+        if count == 1:
+            why = "no split into large enough parts lowers BIC" if split.bic else "it has too few pixels"
+            (progress.warn if names else progress.info)(f"“{name}” stays whole: {why}.")
+        elif not names and not split.distinct:
+            progress.info(f"“{name}” stays whole: no clear gap lies between its clusters. Name it to split it anyway.")
+        else:
+            own = [f"bright {name}", f"dark {name}"] if count == 2 else [f"{name} part {n + 1}" for n in range(count)]
+            if taken := {each.casefold() for each in own} & {each.casefold() for each in samples.classes}:
+                raise SecondOpinionError(
+                    f"“{name}” cannot be split: “{min(taken)}” is already a class. Rename that one."
+                )
+            part_of[rows], new_names[name] = split.part, own
+            sizes = listed([f"{each}: {counted(size, 'pixel')}" for each, size in zip(own, split.sizes.tolist())])
+            progress.info(
+                f"Split “{name}” into {sizes}. BIC fell by {split.bic[1] - split.bic[count]:,.0f}, and the parts lie "
+                f"{split.separation:.1f} deviations apart."
+            )
+    return part_of, new_names

@@ -39,9 +39,10 @@ class _State(NamedTuple):
     confirmed: bool = False
     excluded: bool = False  # such ground is still followed, since a later decision may bring it back
 
-    def after(self, decision: Decision) -> _State:
+    def after(self, decision: Decision, certainty: bool) -> _State:
         name = decision.new if decision.action is Action.RELABEL else self.name
-        return _State(name, decision.action in (Action.KEEP, Action.RELABEL), decision.action is Action.EXCLUDE)
+        confirmed = certainty and decision.action in (Action.KEEP, Action.RELABEL)
+        return _State(name, confirmed, decision.action is Action.EXCLUDE)
 
 
 class Corrections:
@@ -59,17 +60,20 @@ class Corrections:
             if not ground.isEmpty():
                 self._index.addFeature(number, ground.boundingBox())
 
-    def apply(self, geometry: QgsGeometry, class_name: str, scene: str = "") -> list[Piece] | None:
+    def apply(
+        self, geometry: QgsGeometry, class_name: str, scene: str = "", *, certainty: bool = True
+    ) -> list[Piece] | None:
         """None for a feature that no decision changes. Otherwise what is left of it, which may be nothing.
 
         There is one piece for each class and certainty. A part that is decided as a whole keeps its exact shape.
+        Without `certainty`, nothing is marked as confirmed, so a label that was only kept counts as unchanged.
         """
         if geometry.isEmpty() or not self._index.intersects(geometry.boundingBox()):
             return None
         given = _State(class_name)
         by_state = defaultdict(list)
         for part in single_parts(geometry):
-            for state, shape in self._decided(part, given, scene).items():
+            for state, shape in self._decided(part, given, scene, certainty).items():
                 by_state[state].append(shape)
         if list(by_state) == [given]:
             return None
@@ -79,7 +83,7 @@ class Corrections:
             if not state.excluded
         ]
 
-    def _decided(self, part: QgsGeometry, given: _State, scene: str) -> dict[_State, QgsGeometry]:
+    def _decided(self, part: QgsGeometry, given: _State, scene: str, certainty: bool) -> dict[_State, QgsGeometry]:
         near = sorted(self._index.intersects(part.boundingBox()))
         near = [number for number in near if same_scene(self._decisions[number].scene, scene)]
         if not any(self._decisions[number].concerns(given.name) for number in near):
@@ -92,7 +96,7 @@ class Corrections:
             for state, piece in before:
                 meant = decision.concerns(state.name) and piece.boundingBox().intersects(ground.boundingBox())
                 on, off = cut(piece, ground, self._pixels[number]) if meant else ([], [piece])
-                pieces += [(state.after(decision), each) for each in on] + [(state, each) for each in off]
+                pieces += [(state.after(decision, certainty), each) for each in on] + [(state, each) for each in off]
         states = dict.fromkeys(state for state, _ in pieces)
         if len(states) == 1:
             return dict.fromkeys(states, part)

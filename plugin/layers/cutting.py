@@ -12,21 +12,19 @@ from ..data.grid import Grid, Window
 from ..data.rasterise import rasterise
 from .geometry import POLYGONS, Projector, flat, shapes
 
-_POINTS = QgsWkbTypes.GeometryType.PointGeometry
+POINTS = QgsWkbTypes.GeometryType.PointGeometry
 _HAIR = 1e-5  # of a shape's size: what a trip through another CRS may leave over
 _REACH = 1 << 20  # pixels
 
 
 @dataclass(frozen=True)
 class Pixels:
-    """A grid of pixels, as seen from the labels' CRS."""
-
     grid: Grid
-    to_grid: Projector
+    to_grid: Projector | None = None  # where the shapes that are cut are in another CRS
 
     def hold_centres(self, polygons: Sequence[QgsGeometry]) -> list[bool]:
         """For each single polygon, whether a pixel's centre lies in it. The grid is taken to go on for ever."""
-        found = shapes(map(self.to_grid, polygons))
+        found = shapes(map(self.to_grid, polygons) if self.to_grid else polygons)
         endless = replace(self.grid.cut(Window(-_REACH, -_REACH, 1, 1)), width=2 * _REACH, height=2 * _REACH)
         holds = np.zeros(len(polygons), bool)
         holds[found.owner[~rasterise(found, endless).small]] = True
@@ -55,7 +53,7 @@ def cut(shape: QgsGeometry, ground: QgsGeometry, pixels: Pixels | None) -> tuple
     """
     on: tuple[list[QgsGeometry], list[QgsGeometry]] = [shape], []
     off = on[::-1]
-    if shape.type() == _POINTS:
+    if shape.type() == POINTS:
         # A point on an edge belongs to the pixel east or south of it.
         nudged, step = QgsGeometry(shape), 1e-7 * ground.boundingBox().width()
         nudged.translate(step, -step)

@@ -1,0 +1,20 @@
+"""The detectors by name, for the experiments that compare them."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from .choices import Method
+from .progress import Progress
+from .pwem import pwem
+from .samples import Samples
+
+
+def label_confidence(method: Method, samples: Samples, seed: int, progress: Progress) -> np.ndarray:
+    """With the method's default settings. Its own messages would repeat for each fold or round, so they are muted."""
+    quiet = Progress(progress.show, progress.cancelled)
+    if method is Method.CHECK:
+        from .check import check
+
+        return check(samples, seed=seed, progress=quiet).confidence
+    return pwem(samples, balanced=method is Method.PWEM, suspects=1, seed=seed, progress=quiet).confidence

@@ -1,0 +1,63 @@
+"""Wrong labels planted on purpose, as in both papers."""
+
+from __future__ import annotations
+
+import csv
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from .class_lists import find_class, unknown_class
+from .class_names import class_name
+from .errors import SecondOpinionError
+from .progress import SILENT, Progress
+from .samples import Samples
+
+
+def plant_noise(samples: Samples, share: float, confusable: Sequence[Sequence[str]] = (), seed: int = 0) -> Samples:
+    """With another class for this share of all the pixels. Class numbers are kept, so the labels can be compared.
+
+    Given groups of `confusable` classes, a label changes only within a group. Those may hold less than the share.
+    """
+    allowed = np.full((len(samples.classes),) * 2, not confusable)
+    for group in confusable:
+        own = np.array([name in group for name in samples.classes])
+        allowed |= np.outer(own, own)
+    np.fill_diagonal(allowed, False)
+    rng = np.random.default_rng(seed)
+    rows = rng.permutation(np.flatnonzero(allowed.any(axis=1)[samples.label]))[: round(share * len(samples))]
+    label = samples.label.copy()
+    for index in np.unique(samples.label[rows]):
+        own = rows[samples.label[rows] == index]
+        label[own] = rng.choice(np.flatnonzero(allowed[index]), len(own))
+    return replace(samples, label=label)
+
+
+def table_rows(text: str, classes: Collection[str]) -> list[list[str]]:
+    """The cells of a CSV file, parted by whichever of comma, semicolon and tab leaves the most class names."""
+    readings = (list(csv.reader(text.splitlines(), delimiter=mark, skipinitialspace=True)) for mark in ",;\t")
+    return max(readings, key=lambda rows: sum(find_class(cell, classes) is not None for row in rows for cell in row))
+
+
+def confusable_groups(
+    rows: Iterable[Sequence[object]], classes: Collection[str], table: str, progress: Progress = SILENT
+) -> list[list[str]]:
+    """From a table with two or more look-alike classes in each row. Titles and a header may come first."""
+    groups: list[list[str]] = []
+    for number, row in enumerate(rows, 1):
+        cells = [cell for cell in row if class_name(cell)]
+        names = [find_class(cell, classes) for cell in cells]
+        if not cells:
+            continue
+        if not groups and not any(names):
+            progress.warn(f"{table}, row {number} names no class, so it is taken as a heading.")
+        elif None in names:
+            raise unknown_class(cells[names.index(None)], classes, f"{table}, row {number}")
+        elif len(set(names)) < 2:
+            raise SecondOpinionError(f"{table}, row {number}: name the class that “{names[0]}” is confused with.")
+        else:
+            groups.append([name for name in names if name])
+    if not groups:
+        raise SecondOpinionError(f"{table} names no class. Put two classes that look alike in each row, one a column.")
+    return groups

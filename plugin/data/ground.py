@@ -1,0 +1,47 @@
+"""Pixels from all over a scene, on which to count false positives."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ..core.errors import SecondOpinionError
+from ..core.evaluation import Ground
+from ..core.places import place
+from ..core.progress import Progress
+from .masks import Mask
+from .sampling import Sampled
+from .stack import Stack
+
+_MOST_PIXELS = 250_000
+_MOST_VALUES = 8_000_000
+
+
+def read_ground(stack: Stack, masks: Sequence[Mask], progress: Progress) -> Ground:
+    """Every pixel that has data and that no mask hides. Of a large scene, an even lattice of them."""
+    grid = stack.grid
+    step = int(np.ceil(np.sqrt(grid.width * grid.height / min(_MOST_PIXELS, _MOST_VALUES / len(stack.bands)))))
+    down, across = (np.arange((size - 1) % step // 2, size, step) for size in (grid.height, grid.width))
+    row, col = (axis.ravel() for axis in np.meshgrid(down, across, indexing="ij"))
+    scale = grid.width * grid.height / len(row)
+    for mask in masks:
+        shown = ~mask.hides(stack, place(row, col))
+        row, col = row[shown], col[shown]
+    values = stack.read_pixels(row, col, progress)
+    return Ground(values[~np.isnan(values).any(axis=1)], scale)
+
+
+def with_bands_of(sampled: Sampled, other: Stack) -> Stack:
+    """A scene that has no labels, set to read the bands that were sampled, with the fill values found in them."""
+    model = sampled.stacks[0]
+    if len(other.bands) != len(sampled.all_bands):
+        raise SecondOpinionError(
+            f"“{other.name}” has {len(other.bands)} bands and “{model.name}” has {len(sampled.all_bands)}. "
+            "A scene that is free of the target needs the same bands in the same order."
+        )
+    own = {(band.raster, band.number): band for band in other.bands}
+    pairs = ((own[band.raster, band.number], band) for band in model.bands)
+    bands = tuple(replace(band, nodata=band.nodata + sampled_band.nodata) for band, sampled_band in pairs)
+    return replace(other, bands=bands, alphas=model.alphas, zero_is_fill=model.zero_is_fill)

@@ -1,0 +1,91 @@
+"""Labels cut along pixel edges into the parts of a split class."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ..core.places import place
+from ..core.progress import Progress
+from ..core.wording import counted
+from ..data.sampling import Sampled
+from .cutting import joined
+from .fields import field, field_index, fields
+from .geometry import Projector
+from .labels import Labels, read_labels
+from .parts import Edited, Footprint, Part, edited_type, with_room
+from .sampling import EVERY_SCENE, SamplingJob, scene_numbers
+from .tables import Table
+
+
+def split_table(
+    job: SamplingJob, sampled: Sampled, part_of: np.ndarray, names: Mapping[str, Sequence[str]], progress: Progress
+) -> Table:
+    """`part_of` has a number for each row of the samples, and `names` the new names of each class that is split."""
+    source, labels = job.labels, read_labels(job.labels, job.class_field, job.scene_field, job.letter_case)
+    given = Edited.of(labels, progress.part(0, 0.1))
+    waiting = [part for part in given.parts if part.name in names]
+    done = [part for part in given.parts if part.name not in names]
+    changed: set[int] = set()
+    # A label that counts on several scenes is divided as the first of them shows it.
+    for scene, stage in progress.part(0.1, 0.8).split(range(len(sampled.stacks))):
+        footprint = _footprint(job, sampled, labels, waiting, scene, stage.part(0, 0.2))
+        numbers = _look_up(footprint, sampled, scene, part_of)
+        parts, waiting = waiting, []
+        for index in stage.part(0.2, 1).over(range(len(parts))):
+            own = numbers[footprint.rows_of(index)]
+            if (own < 0).all():
+                waiting.append(parts[index])
+                continue
+            done += _divided(footprint, index, own, names[parts[index].name])
+            changed.add(parts[index].feature)
+    if waiting:
+        progress.warn(f"{counted(len(waiting), 'label')} gave no pixel, and so kept the name of the whole class.")
+    at = field_index(source.fields, job.class_field, source.name)
+    copied = with_room(source.fields, at, [name for own in names.values() for name in own])
+    copied[at] = field(copied[at].name(), str) if copied[at].isNumeric() else copied[at]
+    attributes = {each.id(): each.attributes() for each in source.features()}
+
+    def values(feature: int, name: str) -> list[Any]:
+        old = attributes[labels.fids[feature]]
+        return [*old[:at], name, *old[at + 1 :], labels.names[feature]]
+
+    edited = Edited(sorted(done + waiting, key=lambda part: part.feature), changed)
+    rows = edited.rows(labels, values, progress.part(0.8, 1))
+    return Table(fields({"split_from": str}, copied), edited_type(source), source.crs, rows)
+
+
+def _footprint(
+    job: SamplingJob, sampled: Sampled, labels: Labels, parts: Sequence[Part], scene: int, progress: Progress
+) -> Footprint:
+    grid = sampled.stacks[scene].grid
+    present = [number in (scene, EVERY_SCENE) for number in scene_numbers(labels.scenes, job.scenes)]
+    return Footprint(parts, present, grid, Projector(job.labels.crs, grid.crs, job.context), progress)
+
+
+def _look_up(footprint: Footprint, sampled: Sampled, scene: int, part_of: np.ndarray) -> np.ndarray:
+    """The part that each pixel of the footprint fell into; -1 where it was not sampled."""
+    samples = sampled.samples
+    numbers = np.full(len(footprint.part), -1)
+    label = footprint.per_pixel([samples.classes.index(part.name) for part in footprint.parts], np.int16)
+    for index in np.unique(label):
+        rows, asked = np.flatnonzero((samples.label == index) & (samples.scene == scene)), label == index
+        if len(rows):
+            places = place(samples.row[rows], samples.col[rows])
+            nearest = np.minimum(np.searchsorted(places, footprint.places[asked]), len(rows) - 1)
+            numbers[asked] = np.where(places[nearest] == footprint.places[asked], part_of[rows[nearest]], -1)
+    return numbers
+
+
+def _divided(footprint: Footprint, index: int, numbers: np.ndarray, names: Sequence[str]) -> list[Part]:
+    """The commonest part also takes the ground that was not sampled."""
+    part = footprint.parts[index]
+    main = int(np.bincount(numbers[numbers >= 0]).argmax())
+    pieces, rest = [], [part.geometry]
+    for number in set(np.unique(numbers).tolist()) - {-1, main}:
+        on, rest = footprint.carve(index, joined(rest), numbers == number)
+        pieces += [replace(part, name=names[number], geometry=geometry) for geometry in on]
+    return [replace(part, name=names[main], geometry=geometry) for geometry in rest] + pieces

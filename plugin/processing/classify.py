@@ -1,0 +1,149 @@
+from __future__ import annotations
+
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from qgis.core import QgsProcessingOutputMultipleLayers, QgsProcessingOutputNumber
+
+from ..core.choices import Learner
+from ..core.class_lists import class_codes
+from ..core.colours import colour
+from ..core.progress import Progress
+from ..core.scikit import require_scikit_learn
+from ..core.wording import listed
+from . import parameters as p
+from .base import IMPROVE, Algorithm
+from .call import Call
+from .sampling import read_review, read_sampling_job, review_parameter, sampling_parameters, seed_parameter
+
+if TYPE_CHECKING:
+    from ..core.classifier import Classifier
+    from ..data.class_map import Legend
+    from ..data.stack import Stack
+
+
+class Classify(Algorithm):
+    NAME = "classify"
+    TITLE = "Classify"
+    GROUP = IMPROVE
+
+    def definitions(self) -> list[p.Definition]:
+        return [
+            *sampling_parameters(),
+            p.label_field(
+                "WEIGHT_FIELD",
+                "Weight field",
+                "How much each label counts in training, from 0 up, such as the field weight of Clean labels.",
+            ),
+            p.choice(
+                "LEARNER",
+                "Classifier",
+                (Learner.FOREST, Learner.SVM, Learner.LOGISTIC),
+                "A random forest follows units that have several looks. A linear support vector machine (svm) or "
+                "logistic regression maps many times faster, and suits few labels or many bands.",
+            ),
+            *p.advanced(
+                review_parameter(),
+                p.label_field(
+                    "CODE_FIELD",
+                    "Code field",
+                    "The number that the map holds for each class, such as class_code. It keeps the codes alike "
+                    "between maps. Otherwise a class that is a positive whole number keeps it, and the others are "
+                    "numbered in order of name.",
+                ),
+                p.flag("BALANCED", "Balance the classes", False, "Finds more of a rare unit, and more false alarms."),
+                p.number(
+                    "C", "C (svm, logistic)", 1.0, 1e-6, 1e6, "Lower it for a smoother fit to few or noisy labels."
+                ),
+                p.integer("TREES", "Trees (forest)", 100, 1, 2_000, "More give a steadier map, and take longer."),
+                p.integer("DEPTH", "Depth (forest)", 12, 1, 50, "The most questions that a tree asks of a pixel."),
+                p.integer(
+                    "MOST_PIXELS",
+                    "Most training pixels a class",
+                    5_000,
+                    10,
+                    10**7,
+                    "A larger class is trained on a random sample, and still weighs as much as all its pixels.",
+                ),
+                seed_parameter(),
+            ),
+            p.raster_output(
+                "OUTPUT",
+                "Class map",
+                "A code for each class, with its name and colour. 0 is NoData. Further scenes get maps beside it.",
+            ),
+            p.raster_output(
+                "PROBABILITY", "Class probabilities", "One named band a class, from 0 to 1, in order of code.", True
+            ),
+            p.raster_output(
+                "ENTROPY", "Entropy", "How unsure the classifier is: 0 for one clear class, 1 for no idea.", True
+            ),
+            QgsProcessingOutputMultipleLayers("OUTPUTS", "Class maps, one a scene"),
+            QgsProcessingOutputNumber("CLASS_COUNT", "Classes"),
+            QgsProcessingOutputNumber("PIXEL_COUNT", "Pixels classified"),
+        ]
+
+    def execute(self, call: Call) -> None:
+        require_scikit_learn()
+        from ..core.classifier import Training, train
+        from ..data.class_map import Legend
+        from ..layers.label_values import given_codes, pixel_weights, read_numbers
+        from ..layers.map_styles import label_colours
+        from ..layers.reviewed import reviewed
+        from .outputs import path_beside
+
+        progress, review, job = call.progress, read_review(call), read_sampling_job(call)
+        weights, numbers = (
+            read_numbers(job.labels, call.text(name), progress.part(0, 0)) if call.text(name) else None
+            for name in ("WEIGHT_FIELD", "CODE_FIELD")
+        )
+        given = job.run(progress.part(0, 0.1))
+        sampled = reviewed(given, review, job.context, progress)
+        known = given_codes(given, *numbers, call.text("CODE_FIELD")) if numbers else {}
+        codes = class_codes([*given.samples.classes, *sampled.samples.classes], known)
+        training = Training(
+            call.choice("LEARNER", Learner),
+            call.number("C"),
+            call.integer("TREES"),
+            call.integer("DEPTH"),
+            call.flag("BALANCED"),
+            call.integer("MOST_PIXELS"),
+            call.integer("SEED"),
+        )
+        weight = pixel_weights(sampled, *weights, progress) if weights else None
+        classifier = train(sampled.samples, weight, training, progress.part(0.1, 0.2))
+        if unused := [name for name in codes if name not in classifier.classes]:
+            progress.warn(f"Not on the map, since no label of theirs has any weight: {listed(unused)}.")
+        layer = self.parameterAsVectorLayer(call.parameters, "LABELS", call.context)
+        colours = {name: colour(index) for index, name in enumerate(codes)}
+        legend = Legend(
+            {name: code for name, code in codes.items() if name not in unused},
+            colours | label_colours(layer, job.class_field),
+        )
+        besides = ["", *(stack.name for stack in sampled.stacks[1:])]
+        scenes = progress.part(0.2, 1).split(list(zip(sampled.stacks, besides)))
+        pixels = sum(_map_scene(call, *scene, classifier, legend, stage) for scene, stage in scenes)
+        first = call.outputs.results["OUTPUT"]
+        maps = [first, *(str(path_beside(Path(first), name)) for name in besides[1:])]
+        call.outputs.results.update(OUTPUTS=maps, CLASS_COUNT=len(legend.codes), PIXEL_COUNT=pixels)
+
+
+def _map_scene(
+    call: Call, stack: Stack, beside: str, classifier: Classifier, legend: Legend, progress: Progress
+) -> int:
+    from ..data.class_map import write_class_map
+    from ..layers.map_styles import style_class_map, style_share
+
+    outputs = call.outputs
+    with ExitStack() as files:
+        path = files.enter_context(outputs.new_raster("OUTPUT", partial(style_class_map, legend), beside))
+        others = (
+            files.enter_context(outputs.new_raster(name, style_share, beside)) if outputs.wanted(name) else None
+            for name in ("PROBABILITY", "ENTROPY")
+        )
+        counts = write_class_map(stack, classifier, legend, progress, path, *others)
+    by_class = ", ".join(f"{name} (code {legend.codes[name]}): {count:,}" for name, count in counts.items())
+    progress.info(f"Classified {sum(counts.values()):,} pixels of “{stack.name}”. {by_class}.")
+    return sum(counts.values())

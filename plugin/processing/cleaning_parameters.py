@@ -1,0 +1,58 @@
+"""Parameters that the algorithms for cleaning and for measuring its gain share."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from enum import Enum
+
+from qgis.core import QgsProcessingParameterEnum
+
+from ..core.class_lists import named_classes
+from ..core.errors import SecondOpinionError
+from . import parameters as p
+from .call import Call
+
+
+def threshold_parameters() -> list[p.Definition]:
+    return [
+        p.number(
+            "THRESHOLD",
+            "Threshold",
+            None,
+            0,
+            1,
+            "Pixels with less confidence than this are dropped. Leave it unset for the value that suits the method: "
+            "0.75 for PWEM, and 0.5 for the others.",
+        ),
+        p.words(
+            "CLASSES",
+            "Clean only these classes",
+            "Class names with commas between, such as: bright sulfur, dark sulfur. Leave empty for all.",
+        ),
+    ]
+
+
+def read_threshold(call: Call) -> float | None:
+    return call.number("THRESHOLD") if call.given("THRESHOLD") else None
+
+
+def read_classes(call: Call, name: str, classes: Collection[str]) -> list[str]:
+    return named_classes(call.text(name), classes, call.algorithm.parameterDefinition(name).description())
+
+
+def methods_parameter(among: Sequence[Enum], default: Sequence[Enum], text: str) -> p.Definition:
+    names, chosen = ([member.value for member in members] for members in (among, default))
+    return p.with_help(
+        QgsProcessingParameterEnum("METHODS", "Methods", names, True, chosen, usesStaticStrings=True), text
+    )
+
+
+def read_methods(call: Call) -> list[str]:
+    chosen = call.algorithm.parameterAsEnumStrings(call.parameters, "METHODS", call.context)
+    if not chosen:
+        raise SecondOpinionError("Choose at least one method.")
+    return list(dict.fromkeys(chosen))
+
+
+def table_output(name: str, title: str, text: str) -> p.Definition:
+    return p.vector_output(name, title, text, p.SourceType.TypeVector, optional=True)

@@ -1,0 +1,116 @@
+from __future__ import annotations
+
+import csv
+from collections.abc import Collection
+from pathlib import Path
+
+from qgis.core import QgsProcessingOutputString, QgsProcessingParameterFile, QgsProcessingParameterMatrix
+
+from ..core.choices import Method, Metric
+from ..core.errors import SecondOpinionError
+from ..core.scikit import require_scikit_learn
+from . import parameters as p
+from .base import STUDY, Algorithm
+from .call import Call
+from .cleaning_parameters import methods_parameter, read_methods, table_output
+from .sampling import read_review, read_sampling_job, review_parameter, sampling_parameters, seed_parameter
+
+
+class DetectorTrial(Algorithm):
+    NAME = "testdetectors"
+    TITLE = "Test the detectors on my data"
+    GROUP = STUDY
+
+    def definitions(self) -> list[p.Definition]:
+        return [
+            *sampling_parameters(),
+            methods_parameter(
+                [*Method, *Metric],
+                [Method.CHECK, Method.PWEM, Metric.MNM, Metric.USMS, Metric.RAND],
+                "Check labels, PWEM, and the measures of Re-query labels. RAND asks at random, as a baseline. QBC is "
+                "by far the slowest.",
+            ),
+            p.integer("NOISE", "Wrong labels (%)", 10, 1, 50, "The share of errors for the plots by round."),
+            p.with_help(
+                QgsProcessingParameterMatrix(
+                    "CONFUSABLE", "Confusable classes", 1, False, ["Class", "Looks like"], optional=True
+                ),
+                "Pairs of classes that people take for each other. Errors are then planted only between those. Leave "
+                "empty for random noise.",
+            ),
+            p.with_help(
+                QgsProcessingParameterFile(
+                    "CONFUSABLE_FILE", "Confusable classes, from a file", optional=True, fileFilter="CSV (*.csv *.txt)"
+                ),
+                "The same as a UTF-8 CSV file, with two or more classes that look alike in each row.",
+            ),
+            *p.advanced(
+                p.integer("ROUNDS", "Rounds", 30, 1, 1_000, "The most rounds of questions."),
+                p.integer("BATCH", "Pixels a round", 100, 1, 10**6, "How many pixels each method asks about a round."),
+                p.integer(
+                    "GOAL", "Errors to find (%)", 50, 1, 100, "The rounds needed at each noise level find this share."
+                ),
+                p.integer("TRIALS", "Trials", 1, 1, 100, "Repeats with other errors, averaged for smoother curves."),
+                p.integer(
+                    "MOST_PIXELS",
+                    "Most training pixels",
+                    3_000,
+                    50,
+                    10**6,
+                    "Large classes are sampled to fit. With more pixels, raise the rounds or their size too.",
+                ),
+                review_parameter(),
+                seed_parameter(),
+            ),
+            p.report_output("REPORT", "Report", "Errors found and accuracy by round, and the rounds needed.", False),
+            table_output("OUTPUT", "Results by round", "One row for each method and round."),
+            QgsProcessingOutputString("BEST_METHOD", "The method that found errors soonest"),
+        ]
+
+    def execute(self, call: Call) -> None:
+        require_scikit_learn()
+        from ..core.oracle import Experiment, hold_out, run_experiment
+        from ..layers.result_tables import experiment_table
+        from ..layers.reviewed import reviewed
+        from ..report.experiment import experiment_report
+
+        progress, review, job = call.progress, read_review(call), read_sampling_job(call)
+        samples = reviewed(job.run(progress.part(0, 0.05)), review, job.context, progress).samples
+        experiment = Experiment(
+            read_methods(call),
+            noise=call.integer("NOISE") / 100,
+            goal=call.integer("GOAL") / 100,
+            confusable=_confusable(call, samples.classes),
+            rounds=call.integer("ROUNDS"),
+            batch=call.integer("BATCH"),
+            trials=call.integer("TRIALS"),
+            seed=call.integer("SEED"),
+        )
+        training, test = hold_out(samples, call.integer("MOST_PIXELS"), experiment.seed)
+        progress.info(f"Training on {len(training):,} pixels, and testing on {len(test):,} from other polygons.")
+        findings = run_experiment(training, test, experiment, progress.part(0.05, 1))
+        call.outputs.text("REPORT", experiment_report(findings))
+        if call.outputs.wanted("OUTPUT"):
+            call.outputs.features("OUTPUT", experiment_table(findings))
+        progress.info(f"{findings.best} found the planted errors soonest.")
+        call.outputs.results["BEST_METHOD"] = findings.best
+
+
+def _confusable(call: Call, classes: Collection[str]) -> list[list[str]]:
+    from ..core.noise import confusable_groups, table_rows
+    from ..layers.fields import plain
+
+    groups = []
+    cells = call.algorithm.parameterAsMatrix(call.parameters, "CONFUSABLE", call.context)
+    cells = [plain(cell) for cell in cells] if call.given("CONFUSABLE") else []
+    if any(cell not in (None, "") for cell in cells):
+        pairs = [cells[index : index + 2] for index in range(0, len(cells), 2)]
+        groups += confusable_groups(pairs, classes, "Confusable classes", call.progress)
+    if call.given("CONFUSABLE_FILE"):
+        path = Path(call.text("CONFUSABLE_FILE"))
+        try:
+            rows = table_rows(path.read_text("utf-8-sig"), classes)
+        except (UnicodeDecodeError, csv.Error):
+            raise SecondOpinionError(f"“{path.name}” is not UTF-8 text. In Excel, save it as CSV UTF-8.") from None
+        groups += confusable_groups(rows, classes, f"“{path.name}”", call.progress)
+    return groups

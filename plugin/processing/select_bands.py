@@ -1,0 +1,55 @@
+from __future__ import annotations
+
+from functools import partial
+
+from qgis.core import QgsProcessingOutputNumber, QgsProcessingOutputString
+
+from ..core.class_lists import one_class
+from . import parameters as p
+from .base import PREPARE, Algorithm
+from .call import Call
+from .sampling import read_review, read_sampling_job, review_parameter, sampling_parameters, seed_parameter
+
+
+class SelectBands(Algorithm):
+    NAME = "selectbands"
+    TITLE = "Select the best bands"
+    GROUP = PREPARE
+
+    def definitions(self) -> list[p.Definition]:
+        return [
+            *sampling_parameters(),
+            p.integer("COUNT", "Bands to select", 12, 1, 200, "The report shows where more bands stop helping."),
+            p.words("TARGET", "Target class", "Selects the bands that part this class from the rest. Empty for all."),
+            *p.advanced(review_parameter(), seed_parameter()),
+            p.report_output("REPORT", "Report", "The bands in order of use, and the classes that stay closest.", False),
+            p.raster_output("OUTPUT", "Selected bands", "A raster of only those bands, with their wavelengths.", True),
+            QgsProcessingOutputString("BEST_BANDS", "Band numbers, as Bands to use takes them"),
+            QgsProcessingOutputNumber("SEPARABILITY", "Mean Jeffries-Matusita distance, from 0 to 2"),
+        ]
+
+    def execute(self, call: Call) -> None:
+        from ..core.separability import select_bands
+        from ..data.band_subset import band_title, write_band_subset
+        from ..layers.reviewed import reviewed
+        from ..report.bands import bands_report
+
+        progress, review, job = call.progress, read_review(call), read_sampling_job(call)
+        sampled = reviewed(job.run(progress.part(0, 0.4)), review, job.context, progress)
+        samples, count, seed = sampled.samples, call.integer("COUNT"), call.integer("SEED")
+        target = one_class(call.text("TARGET"), samples.classes, "Target class") if call.text("TARGET") else None
+        choice = select_bands(samples, count, target=target, seed=seed, progress=progress.part(0.4, 0.6))
+        if len(choice.bands) < count:
+            progress.warn(f"Only {len(choice.bands)} bands are usable, so all of them are selected.")
+        number_of = {(band.raster, band.number): number for number, band in enumerate(sampled.all_bands, 1)}
+        bands = [sampled.stacks[0].bands[index] for index in choice.bands]
+        numbers = [number_of[band.raster, band.number] for band in bands]
+        best = ", ".join(map(str, numbers))
+        progress.info(f"The best bands, the most useful first: {best}.")
+        call.outputs.text("REPORT", bands_report(choice, numbers, [band_title(band) for band in bands]))
+        if call.outputs.wanted("OUTPUT"):
+            for number, stage in progress.part(0.6, 1).split(range(len(sampled.stacks))):
+                stack = sampled.stacks[number]
+                write = partial(write_band_subset, stack, choice.bands, stage)
+                call.outputs.raster("OUTPUT", write, lambda _: None, stack.name if number else "")
+        call.outputs.results.update(BEST_BANDS=best, SEPARABILITY=float(choice.distance[-1].mean()))
