@@ -19,6 +19,15 @@ FIND, IMPROVE, PREPARE, STUDY = (
     ("prepare", "Prepare"),
     ("study", "Measure the gain"),
 )
+EXPECTED_ERRORS = (SecondOpinionError, OSError, MemoryError, ModuleNotFoundError)  # any other is a bug
+
+
+def message_of(error: BaseException) -> str:
+    if isinstance(error, MemoryError):
+        return "Out of memory. Use fewer labels or bands at a time."
+    if isinstance(error, ModuleNotFoundError):
+        return f"This QGIS lacks the Python package {error.name}. Install it."
+    return str(error)
 
 
 class Algorithm(QgsProcessingAlgorithm):
@@ -58,12 +67,8 @@ class Algorithm(QgsProcessingAlgorithm):
             with Outputs.prepared(call) as call.outputs:
                 self.execute(call)
                 call.progress(1)
-        except (SecondOpinionError, OSError) as error:
-            raise QgsProcessingException(str(error)) from None
-        except MemoryError:
-            raise QgsProcessingException("Out of memory. Use fewer labels or bands at a time.") from None
-        except ModuleNotFoundError as error:
-            raise QgsProcessingException(f"This QGIS lacks the Python package {error.name}. Install it.") from None
+        except EXPECTED_ERRORS as error:
+            raise QgsProcessingException(message_of(error)) from None
         return call.outputs.results
 
     def name(self) -> str:
