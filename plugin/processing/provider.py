@@ -1,9 +1,9 @@
 from __future__ import annotations
 
-from qgis.core import QgsProcessingProvider
+from qgis.core import QgsApplication, QgsProcessingModelAlgorithm, QgsProcessingProvider
 from qgis.PyQt.QtGui import QIcon
 
-from .base import ICON
+from .base import ICON, RESOURCES
 from .check import Check
 from .classify import Classify
 from .clean import Clean
@@ -20,9 +20,28 @@ ALGORITHMS = (Check, Pwem, Requery, Clean, Classify, Evaluate, DetectorTrial, Sp
 
 
 class Provider(QgsProcessingProvider):
+    def load(self) -> bool:
+        # A model finds its steps through the registry, which lists this provider only after it has loaded.
+        QgsApplication.processingRegistry().providerAdded.connect(self._on_added)
+        return super().load()
+
     def loadAlgorithms(self) -> None:
         for algorithm in ALGORITHMS:
             self.addAlgorithm(algorithm())
+        if QgsApplication.processingRegistry().providerById(self.id()) is self:
+            self._add_models()
+
+    def _on_added(self, name: str) -> None:
+        if name == self.id():
+            QgsApplication.processingRegistry().providerAdded.disconnect(self._on_added)
+            self._add_models()
+            self.algorithmsLoaded.emit()
+
+    def _add_models(self) -> None:
+        for file in sorted((RESOURCES / "models").glob("*.model3")):
+            model = QgsProcessingModelAlgorithm()
+            model.fromFile(str(file))
+            self.addAlgorithm(model)
 
     def id(self) -> str:
         return "secondopinion"
