@@ -11,7 +11,7 @@ from ..core.groups import members, ranges
 from ..core.places import MOST_SIDE, place
 from ..data.rasterise import rasterise
 from ..data.sampling import Sampled
-from .geometry import Projector, from_wkb, shapes
+from .geometry import Projector, from_wkb, shapes, to_wkb
 from .outlines import outline
 
 
@@ -51,3 +51,6 @@ class Grounds:
         """Empty where there is one scene, so that a decision outlives a renamed or replaced raster."""
         stacks = self._sampled.stacks
         return stacks[self._sampled.samples.scene[row]].name if len(stacks) > 1 else ""
+
+    def rows_at(self, point: QgsGeometry) -> np.ndarray:
+        return self.rows_under([(to_wkb(point), "")])[0]

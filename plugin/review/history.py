@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .decisions import Action, Before, Decision, Marks
+from .decisions import CODES, Action, Before, Decision, Marks
 from .items import Item
 
 
@@ -80,6 +80,13 @@ class History:
                 look.last = decision
                 latest[decision.ground, decision.scene, decision.outcome] = look
         return looks
+
+    def unsure(self) -> list[Decision]:
+        """Those that no later decision has settled."""
+        open_to_doubt = self._marks.action == CODES[Action.UNSURE]
+        return [
+            each.last for each in self.looks() if each.last.action is Action.UNSURE and open_to_doubt[each.rows].any()
+        ]
 
     def last_decision(self, row: int) -> Decision | None:
         for step, befores in zip(reversed(self.done), reversed(self._before)):

@@ -42,7 +42,6 @@ class Entry(NamedTuple):
 
     item: Item
     pixel: int | None = None
-    number: int | None = None  # of its item in the queue
 
     @property
     def rows(self) -> np.ndarray:
@@ -107,7 +106,7 @@ class Queue:
 
     def entry(self, slot: int) -> Entry:
         number = int(self._number[slot])
-        return Entry(self.items[number], int(self._row[slot]) if self.view.by_pixel else None, number)
+        return Entry(self.items[number], int(self._row[slot]) if self.view.by_pixel else None)
 
     def position(self, slot: int | None) -> int | None:
         """Where a slot is in the list, if it is shown."""

@@ -115,14 +115,14 @@ class Walk:
         else:
             self.go(slot)
 
-    def targets(self) -> list[Target]:
+    def targets(self, most: int | None = None) -> list[Target]:
+        """With `most`, those of only so many of the chosen entries. That of the one on show comes last."""
+        chosen = self.chosen[-most:] if most else self.chosen
         if self.scope is Scope.POLYGON:
-            polygons = {
-                self.samples.feature[row]: (entry, row) for entry in self.chosen for row in [self._pixel(entry)]
-            }
+            polygons = {self.samples.feature[row]: (entry, row) for entry in chosen for row in [self._pixel(entry)]}
             return [Target(entry.item, self._polygon(row), True) for entry, row in polygons.values()]
         groups: dict[int, list[Entry]] = {}
-        for entry in self.chosen:
+        for entry in chosen:
             groups.setdefault(int(entry.item.rows[0]), []).append(entry)
         if self.scope is Scope.PIXEL:
             return [Target(own[0].item, np.array([*map(self._pixel, own)]), False) for own in groups.values()]

@@ -1,0 +1,65 @@
+"""The foot of the dock: what was last saved, what went wrong, and the work in the background."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from qgis.core import QgsApplication
+from qgis.PyQt.QtCore import Qt
+from qgis.PyQt.QtWidgets import QAction, QProgressBar, QWidget
+
+from ..plugin.processing.base import EXPECTED_ERRORS, message_of
+from .widgets import GAP, Line, column, paragraph, row, tool_button
+from .worker import Worker
+
+# Both colours are set, so that it reads the same in every theme.
+_ERROR_STYLE = "background: #fde3e1; color: #7a1710; border: 1px solid #d9544a; border-radius: 3px; padding: 4px"
+
+
+class StatusLine(QWidget):
+    def __init__(self, worker: Worker) -> None:
+        super().__init__()
+        self.error, self.message = paragraph(), Line()
+        self.error.setStyleSheet(_ERROR_STYLE)
+        self.error.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self.error.hide()
+        self.cancel = QAction(QgsApplication.getThemeIcon("/mTaskCancel.svg"), "Cancel", self)
+        self._bar, self._stop = QProgressBar(), tool_button(self.cancel)
+        self._bar.setFixedWidth(self.fontMetrics().horizontalAdvance("Finding suspects…") + 4 * GAP)
+        self.message.setMinimumHeight(self._stop.sizeHint().height())  # so that nothing jumps when work starts
+        self._bar.setMaximumHeight(self.message.minimumHeight())
+        self.setLayout(column(self.error, row(self.message, self._bar, self._stop)))
+        self.layout().setContentsMargins(GAP, 0, GAP, 0)
+        self._show_work("")
+        worker.started.connect(self._show_work)
+        worker.progressed.connect(self._bar.setValue)
+        worker.stopped.connect(lambda: self._show_work(""))
+        worker.failed.connect(self.fail)
+        self.cancel.triggered.connect(worker.cancel)
+
+    def say(self, text: str) -> None:
+        self.message.setText(text)
+        self.error.clear()
+        self.error.hide()
+
+    def fail(self, text: str) -> None:
+        self.message.setText("")
+        self.error.setText(text)
+        self.error.show()
+
+    def guarded(self, act: Callable[..., None]) -> Callable[..., None]:
+        """A slot that calls `act` with no arguments, and shows an expected error as a message."""
+
+        def slot(*_: object) -> None:
+            try:
+                act()
+            except EXPECTED_ERRORS as error:
+                self.fail(message_of(error))
+
+        return slot
+
+    def _show_work(self, title: str) -> None:
+        self._bar.setFormat(f"{title}…")
+        self._bar.setValue(0)
+        self._bar.setVisible(bool(title))
+        self._stop.setVisible(bool(title))

@@ -1,0 +1,250 @@
+"""Runs the walk: turns keys and clicks into moves and decisions, and scores again in the background."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+from qgis.core import QgsGeometry, QgsPointXY, QgsProject
+from qgis.gui import QgsMapCanvas
+from qgis.PyQt.QtCore import QObject, QTimer
+
+from ..plugin.core.choices import LetterCase
+from ..plugin.layers.review_session import Session
+from ..plugin.review.decisions import UNSEEN, Action, Decision
+from ..plugin.review.history import Step
+from ..plugin.review.queue import State, View
+from ..plugin.review.rounds import Round
+from ..plugin.review.stopping import Outlook
+from ..plugin.review.walk import Scope
+from . import wording
+from .class_picker import ClassPicker
+from .commands import Commands
+from .evidence_panel import EvidencePanel
+from .finisher import Finisher
+from .inspect_tool import InspectTool
+from .keys import Keys
+from .legend import Legend
+from .map_marks import MapMarks
+from .presenter import Presenter
+from .progress_panel import ProgressPanel
+from .queue_panel import QueuePanel
+from .setup import Setup
+from .status_line import StatusLine
+from .walk_page import WalkPage
+from .worker import Worker
+
+_BATCH = 20  # decisions between scorings, where the method has no batch of its own
+_BOOKMARK_DELAY = 300  # milliseconds; a held key then writes to the file once
+
+
+class Walker(QObject):
+    def __init__(
+        self, session: Session, setup: Setup, canvas: QgsMapCanvas, worker: Worker, status: StatusLine
+    ) -> None:
+        super().__init__()
+        self.session, self.setup, self.walk = session, setup, session.walk
+        self._canvas, self._worker, self._status = canvas, worker, status
+        self._unscored = 0  # decisions since the last scoring began
+        self._scoring = False
+        self._labels, self._scenes = setup.layer("LABELS", QgsProject.instance()), setup.scenes(QgsProject.instance())
+        self.commands, self.legend = commands, legend = Commands(self), Legend(session)
+        self.page = page = WalkPage(
+            commands,
+            EvidencePanel(session, legend, commands),
+            QueuePanel(self.walk, legend),
+            ProgressPanel(self.outlook, commands, int(setup.parameters.get("BATCH", _BATCH))),
+        )
+        self.picker = ClassPicker(legend, session.job.letter_case is LetterCase.DIFFERENT, page)
+        self.marks, self.tool = MapMarks(canvas, session.grounds.crs), InspectTool(canvas)
+        self._presenter = Presenter(session, page, self.marks, legend, commands)
+        self._finisher = Finisher(page.finish, session, setup, worker, status)
+        self._keys = Keys(commands, page, [page.queue.table], canvas)
+        self._bookmark = QTimer(self, singleShot=True, interval=_BOOKMARK_DELAY)
+        self._restyle = QTimer(self, singleShot=True, interval=0)  # one change of style sends several signals
+        self._connect()
+
+    def begin(self) -> None:
+        self._follow_styles()
+        self.set_active(True)
+        self._moved()
+
+    def set_active(self, active: bool) -> None:
+        """A dock that is out of sight leaves the map alone."""
+        if active:
+            self._canvas.setMapTool(self.tool)
+            self.page.setFocus()
+        else:
+            self._canvas.unsetMapTool(self.tool)
+        self._presenter.draw()
+
+    def close(self) -> None:
+        if self._bookmark.isActive():
+            self._bookmark.stop()
+            self._save_place()
+        self._restyle.stop()
+        self._worker.stopped.disconnect(self._scoring_stopped)
+        self._canvas.destinationCrsChanged.disconnect(self._presenter.draw)
+        self._canvas.removeEventFilter(self._keys)
+        self._canvas.unsetMapTool(self.tool)
+        self.marks.remove()
+        self.page.evidence.reader.close()
+        for part in (self.tool, self.page, self):
+            part.deleteLater()
+
+    def outlook(self) -> Outlook:
+        walk = self.walk
+        calibrated = self.setup.algorithm == "check"
+        expected = float(np.nansum(1 - walk.confidence[walk.marks.action == UNSEEN])) if calibrated else None
+        return Outlook([look.wrong_pixels for look in walk.history.looks()], expected)
+
+    def _connect(self) -> None:
+        commands, page = self.commands, self.page
+        acts: dict[QObject, Callable[[], None]] = {
+            commands.keep: partial(self._decide, Action.KEEP),
+            commands.accept: partial(self._decide, Action.RELABEL),
+            commands.exclude: partial(self._decide, Action.EXCLUDE),
+            commands.unsure: partial(self._decide, Action.UNSURE),
+            commands.choose: lambda: self.picker.open_above(page.bar),
+            commands.note: page.bar.note.setFocus,
+            commands.scope: lambda: self._set_scope((page.bar.scope.currentIndex() + 1) % page.bar.scope.count()),
+            commands.next: partial(self._step, True),
+            commands.previous: partial(self._step, False),
+            commands.undo: lambda: self._changed("Undone", self.session.undo()),
+            commands.redo: lambda: self._changed("Redone", self.session.redo()),
+            commands.score: self._score,
+            commands.frame: self._presenter.move_map,
+            commands.outline: self._presenter.draw,
+            commands.inspect: self._take_map,
+        }
+        for action, act in acts.items():
+            action.triggered.connect(self._status.guarded(act))
+        for signal in (self.picker.chosen, page.bar.class_chosen):
+            signal.connect(self._relabel)
+        self._keys.digit.connect(lambda digit: self._relabel(self.legend.digits.get(digit, "")))
+        page.bar.scope.activated.connect(self._set_scope)
+        page.bar.note_left.connect(self._leave_note)
+        page.progress.batch.editingFinished.connect(page.setFocus)
+        page.queue.arranged.connect(self._arrange)
+        page.queue.selected.connect(self._select)
+        self.tool.setAction(commands.inspect)
+        self.tool.clicked.connect(self._inspect)
+        self._bookmark.timeout.connect(self._save_place)
+        self._restyle.timeout.connect(self._follow_styles)
+        self._worker.stopped.connect(self._scoring_stopped)
+        self._canvas.destinationCrsChanged.connect(self._presenter.draw)
+        for layer in (self._labels, *self._scenes):
+            layer.rendererChanged.connect(self._restyle.start)
+            layer.styleChanged.connect(self._restyle.start)
+
+    def _decide(self, action: Action, new: str = "") -> None:
+        known = len(self.legend.names)
+        step = self.session.decide(action, new, self.page.bar.note.text().strip())
+        if len(self.legend.names) > known:
+            self._show_classes()
+        self._changed("Saved", step)
+
+    def _relabel(self, name: str) -> None:
+        if name and self.walk.chosen:
+            self._status.guarded(partial(self._decide, Action.RELABEL, name))()
+
+    def _leave_note(self, entered: bool) -> None:
+        """A note on something that is already decided has no next decision to wait for, so that one is saved anew."""
+        self.page.setFocus()
+        last = self._last_decision()
+        if entered and last and len(self.walk.chosen) == 1 and last.note != self.page.bar.note.text().strip():
+            settled = last.action in (Action.KEEP, Action.RELABEL)
+            again = partial(self._decide, *((Action.RELABEL, last.outcome) if settled else (last.action,)))
+            self._status.guarded(again)()
+
+    def _last_decision(self) -> Decision | None:
+        walk = self.walk
+        settled = walk.current is not None and walk.state(walk.current) is not State.OPEN
+        return walk.history.last_decision(walk.anchor) if settled else None
+
+    def _changed(self, verb: str, step: Step) -> None:
+        self._status.say(f"{verb}: {wording.decided(step.decisions)}")
+        self._unscored += len(step.decisions)
+        self._score_if_due()
+        self._moved(move_map=verb != "Saved" or not self.walk.picked)
+
+    def _step(self, forwards: bool) -> None:
+        self.walk.step(forwards)
+        self._moved()
+
+    def _select(self, positions: list[int]) -> None:
+        *others, slot = self.walk.queue.shown[positions].tolist()
+        self.walk.go(slot, others)
+        self._moved(keep_selection=True)
+
+    def _arrange(self, view: View) -> None:
+        self.walk.arrange(view)
+        self._moved()
+
+    def _set_scope(self, index: int) -> None:
+        self.walk.scope = Scope(self.page.bar.scope.itemData(index))
+        self._presenter.show(self._scoring, keep_selection=True)
+        self._presenter.move_map()
+
+    def _take_map(self) -> None:
+        self._canvas.setMapTool(self.tool)
+        self.commands.inspect.setChecked(True)
+
+    def _inspect(self, point: QgsPointXY, add: bool) -> None:
+        rows = self.session.grounds.rows_at(self.marks.to_map.reversed()(QgsGeometry.fromPointXY(point))).tolist()
+        if not rows:
+            self._status.say("No labelled pixel there.")
+            return
+        # Where labels or scenes overlap, each further click goes to the next of them.
+        shown = self.walk.anchor if self.walk.picked and not add else None
+        self.walk.pick(rows[(rows.index(shown) + 1) % len(rows) if shown in rows else 0], add)
+        self._status.say("Ctrl+click adds pixels. N returns to the queue.")
+        self._moved(move_map=False)
+
+    def _moved(self, move_map: bool = True, keep_selection: bool = False) -> None:
+        last = self._last_decision()
+        self.page.bar.note.setText(last.note if last else "")
+        self._presenter.show(self._scoring, keep_selection)
+        if move_map:
+            self._presenter.move_map()
+        self._bookmark.start()
+
+    def _save_place(self) -> None:
+        self._status.guarded(self.session.save_place)()
+
+    def _score_if_due(self) -> None:
+        batch = self.page.progress.batch.value()
+        due = self._unscored >= batch or (self._unscored and not len(self.walk.queue.open))
+        if batch and due and not self._worker.busy:
+            self._score()
+
+    def _score(self) -> None:
+        if self._worker.busy and not self._scoring:
+            return  # an export must not be cancelled for this
+        self._unscored, self._scoring = 0, True
+        self._worker.run("Scoring", self.session.scoring(), self._scored)
+
+    def _scoring_stopped(self) -> None:
+        self._scoring = False
+        if not self.walk.chosen:
+            self._presenter.show(scoring=False)
+
+    def _scored(self, scored: Round) -> None:
+        waiting = not self.walk.chosen
+        self.walk.take(scored)
+        self._score_if_due()
+        if waiting:
+            self._moved()
+        else:
+            self._presenter.show(self._scoring)
+
+    def _follow_styles(self) -> None:
+        self.legend.follow(self._labels)
+        self.page.evidence.reader.follow(self._scenes)
+        self._show_classes()
+        self._presenter.show(self._scoring, keep_selection=True)
+
+    def _show_classes(self) -> None:
+        self.page.bar.show_classes(self.legend)
+        self.page.queue.show_classes()

@@ -1,0 +1,50 @@
+"""The walk in words."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+from ..plugin.core.wording import counted
+from ..plugin.review.decisions import Action, Decision
+from ..plugin.review.walk import Walk
+
+
+def percent(confidence: float) -> str:
+    if math.isnan(confidence):
+        return "–"
+    return "<1%" if confidence < 0.005 else ">99%" if confidence >= 0.995 else f"{confidence:.0%}"
+
+
+def position(walk: Walk) -> str:
+    queue = walk.queue
+    at, left = queue.position(walk.slot), f"{len(queue.open):,} to do"
+    if len(walk.chosen) > 1:
+        return f"{len(walk.chosen):,} selected"
+    if walk.picked:
+        return "Picked pixel"
+    return left if at is None else f"{at + 1:,} of {len(queue.shown):,} · {left}"
+
+
+def decided(decisions: Sequence[Decision]) -> str:
+    first, pixels = decisions[0], counted(sum(each.pixels for each in decisions), "pixel")
+    if len({(each.action, each.old, each.new) for each in decisions}) > 1:
+        return f"{counted(len(decisions), 'decision')}, {pixels}"
+    phrases = {
+        Action.KEEP: f"kept {first.old}",
+        Action.RELABEL: f"{first.old} → {first.new}",
+        Action.EXCLUDE: f"excluded {first.old}",
+        Action.UNSURE: f"unsure of {first.old}",
+    }
+    return f"{phrases[first.action]}, {pixels}"
+
+
+def nothing_to_show(walk: Walk, scoring: bool) -> str:
+    view = walk.queue.view
+    if scoring:
+        return "Scoring again, to see whether your decisions bring new suspects to light…"
+    if view.given or view.kind or view.state:
+        return "Nothing is left to do under the filters of the Queue tab."
+    if not walk.history.done:
+        return "No suspects were found. Click any labelled pixel on the map to inspect it."
+    return "All suspects are decided. Export the corrected labels in the Finish tab."

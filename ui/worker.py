@@ -1,0 +1,76 @@
+"""Long work on a thread of its own, one job at a time. Results arrive on the main thread.
+
+QGIS's own tasks share their threads with the map, which on a small laptop would stop drawing while one runs.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Any
+
+from qgis.PyQt.QtCore import QObject, Qt, pyqtSignal
+
+from ..plugin.core.progress import Progress
+from ..plugin.processing.base import EXPECTED_ERRORS, message_of
+
+
+@dataclass(eq=False)
+class _Job:
+    done: Callable[[Any], None]
+    percent: int = 0
+
+
+class Worker(QObject):
+    started = pyqtSignal(str)
+    progressed = pyqtSignal(int)
+    logged = pyqtSignal(str, bool)  # the line, and whether it is a warning
+    stopped = pyqtSignal()
+    failed = pyqtSignal(str)
+    _finished = pyqtSignal(object, object)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._thread = ThreadPoolExecutor(1)
+        self._job: _Job | None = None  # any other that still runs is cancelled
+        self._finished.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
+
+    @property
+    def busy(self) -> bool:
+        return self._job is not None
+
+    def run(self, title: str, work: Callable[[Progress], Any], done: Callable[[Any], None]) -> None:
+        job = self._job = _Job(done)
+
+        def show(share: float) -> None:
+            if int(100 * share) > job.percent:
+                job.percent = int(100 * share)
+                self.progressed.emit(job.percent)
+
+        progress = Progress(
+            show,
+            lambda: self._job is not job,
+            lambda line: self.logged.emit(line, False),
+            lambda line: self.logged.emit(line, True),
+        )
+        self.started.emit(title)
+        self._thread.submit(work, progress).add_done_callback(lambda future: self._finished.emit(job, future))
+
+    def cancel(self) -> None:
+        if self.busy:
+            self._job = None
+            self.stopped.emit()
+
+    def close(self) -> None:
+        """Waits, since the work must not outlive the plugin's code."""
+        self.cancel()
+        self._thread.shutdown(cancel_futures=True)
+
+    def _deliver(self, job: _Job, future: Future[Any]) -> None:
+        if job is self._job:
+            self.cancel()
+            try:
+                job.done(future.result())
+            except EXPECTED_ERRORS as error:
+                self.failed.emit(message_of(error))
