@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from .products import product
 from .threads import blocks
 
 _FIT_ROWS = 50_000
@@ -24,7 +25,7 @@ class Projection:
     def __call__(self, spectra: np.ndarray) -> np.ndarray:
         standard = spectra - self.mean
         standard /= self.scale
-        return standard if self.axes is None else standard @ self.axes
+        return standard if self.axes is None else product(standard, self.axes)
 
     def in_blocks(self, spectra: np.ndarray) -> np.ndarray:
         """The same table, without ever holding a second copy of all the bands."""
@@ -46,7 +47,7 @@ def principal_components(spectra: np.ndarray, most: int) -> Projection:
     """The `most` leading components of the standardised bands, less those that carry no variance. Not whitened."""
     standard = standardiser(spectra)
     rows = standard(_spread_rows(spectra)).astype(np.float64)
-    variance, axes = np.linalg.eigh(rows.T @ rows / len(rows))
+    variance, axes = np.linalg.eigh(product(rows.T, rows) / len(rows))
     count = int(np.clip(np.count_nonzero(variance > _LEAST_VARIANCE), 1, most))
     axes = axes[:, ::-1][:, :count]
     # An eigenvector's sign is arbitrary, and may differ between BLAS builds.

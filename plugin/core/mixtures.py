@@ -13,6 +13,7 @@ from functools import cached_property
 import numpy as np
 
 from .choices import Covariance
+from .products import product
 from .progress import SILENT, Progress
 
 RIDGE = 1e-3  # added to each variance; the columns are expected to have a variance near 1
@@ -71,7 +72,7 @@ class Mixture:
 
     def responsibilities(self, expanded: np.ndarray) -> np.ndarray:
         """P(component | pixel), as (components, pixels)."""
-        log_joint = self.coefficients.astype(expanded.dtype) @ expanded
+        log_joint = product(self.coefficients.astype(expanded.dtype), expanded)
         _normalise(log_joint)
         return log_joint
 
@@ -96,8 +97,8 @@ def fit_mixtures(
     for step in range(1, most_steps + 1):
         progress.stop_if_cancelled()
         shares *= weight
-        coefficients = moments.coefficients((expanded @ shares.T).T.astype(np.float64), count)
-        shares = coefficients.astype(expanded.dtype) @ expanded
+        coefficients = moments.coefficients(product(expanded, shares.T).T.astype(np.float64), count)
+        shares = product(coefficients.astype(expanded.dtype), expanded)
         going = np.ones(len(shares), bool)
         end = 0
         for index, size in list(sizes.items()):
@@ -129,9 +130,9 @@ def k_means_starts(x: np.ndarray, weight: np.ndarray, ks: Sequence[int], rng: np
     for k in ks:
         centres = seeds[:k]
         for _ in range(_LLOYD_STEPS):
-            nearness = centres @ x.T - np.square(centres).sum(axis=1, keepdims=True) / 2
+            nearness = product(centres, x.T) - np.square(centres).sum(axis=1, keepdims=True) / 2
             member = (nearness == nearness.max(axis=0)).astype(x.dtype)
-            sums = member @ weighted
+            sums = product(member, weighted)
             centres = sums[:, 1:] / np.maximum(sums[:, :1], 1e-10)
         starts.append(member / member.sum(axis=0))
     return starts
