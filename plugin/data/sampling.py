@@ -72,7 +72,7 @@ def sample(scenes: Sequence[Scene], ledger: Ledger, bands: str, progress: Progre
         raise SecondOpinionError("The mask leaves no labelled pixel. Check the mask, and which side of it is kept.")
 
     stacks, spectra, usable = _read_spectra(stacks, scene, row, col, progress.part(0.15, 0.9))
-    ledger.lose_pixels(owner_of[part[~usable]], "on NoData in one or more bands")
+    ledger.lose_pixels(owner_of[part[~usable]], "on NoData in some band, or 0 in all")
     part, row, col, scene = (column[usable] for column in (part, row, col, scene))
     owner = owner_of[part]
     ledger.close(owner)

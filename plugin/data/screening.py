@@ -23,7 +23,7 @@ Span = tuple[float, float]
 _USUAL_FILLS = (-9999.0, -32767.0, -32768.0, -99999.0, -999999.0, -2147483648.0, 32767.0, 65535.0)
 # How far outside a band's other values a fill must lie, in units of their range.
 _USUAL_GAP = 0.25
-_ANY_GAP = 100
+_ANY_GAP = 1_000  # a noisy band's spikes reach past 100
 _FEWEST_ZERO_BANDS = 3  # with fewer, 0 in every band can well be a measurement
 _MOST_MISSING = 0.5
 _ROUGH_PIXELS = 256
@@ -85,7 +85,8 @@ def screen_bands(stack: Stack, values: np.ndarray, progress: Progress) -> list[i
 
 def keep_bands(stack: Stack, kept: Sequence[int]) -> Stack:
     bands = tuple(stack.bands[index] for index in kept)
-    return replace(stack, bands=bands, zero_is_fill=len(bands) >= _FEWEST_ZERO_BANDS)
+    has_true_black = len(bands) == _FEWEST_ZERO_BANDS and bool(stack.alphas)  # a colour picture with a mask of its own
+    return replace(stack, bands=bands, zero_is_fill=len(bands) >= _FEWEST_ZERO_BANDS and not has_true_black)
 
 
 def pack(stack: Stack, values: np.ndarray, kept: Sequence[int], progress: Progress) -> tuple[np.ndarray, np.ndarray]:

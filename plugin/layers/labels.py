@@ -46,5 +46,7 @@ def read_labels(
         raise SecondOpinionError(
             f"“{source.name}” gives no labels: {found}. Check the class field, and any filter or selection."
         )
+    if any("\ufffd" in name for name in set(names)):
+        progress.warn(f"Some class names are garbled. Set the encoding of “{source.name}” in its Layer Properties.")
     require_class_field(names, class_field)
     return Labels(fids, one_spelling(names, letter_case, progress), scenes, geometries)
