@@ -62,6 +62,15 @@ def require_class_field(names: Sequence[str], field: str) -> None:
         )
 
 
+def require_two_classes(classes: Sequence[str]) -> None:
+    if len(classes) < 2:
+        found = f"only the class “{classes[0]}”" if classes else "no class"
+        raise SecondOpinionError(
+            f"The labelled pixels have {found}. At least two classes are needed: "
+            "check the class field, and any filter or selection on the labels."
+        )
+
+
 def natural_order(name: str) -> tuple[list[str | int], str]:
     """A sort key that puts “unit 2” before “unit 10”."""
     return [int(piece) if index % 2 else piece for index, piece in enumerate(re.split(r"(\d+)", name.casefold()))], name

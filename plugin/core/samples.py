@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .class_names import require_two_classes
 from .errors import SecondOpinionError
 from .groups import number_by_appearance
 
@@ -92,9 +93,4 @@ class Samples:
         return replace(self, label=label, classes=classes, feature=number_by_appearance(self.feature)[0])
 
     def require_two_classes(self) -> None:
-        if len(self.classes) < 2:
-            found = f"only the class “{self.classes[0]}”" if self.classes else "no class"
-            raise SecondOpinionError(
-                f"The labelled pixels have {found}. At least two classes are needed: "
-                "check the class field, and any filter or selection on the labels."
-            )
+        require_two_classes(self.classes)

@@ -42,7 +42,7 @@ class Ledger:
         self._progress.info(f"{used.sum():,} of {counted(len(used), 'feature')} gave pixels.")
         lost = defaultdict(list)
         for feature in np.flatnonzero(~used).tolist():
-            lost[self._why.get(feature, "empty geometry")].append(self.fids[feature])
+            lost[self._why.get(feature, "outside what the raster's CRS can show")].append(self.fids[feature])
         for why, fids in lost.items():
             self._progress.warn(f"Left out {counted(len(fids), 'feature')}: {why}. Feature ids: {listed(fids)}.")
         for why, owners in self._parts.items():

@@ -33,7 +33,8 @@ class Raster:
         self.grid = Grid.of(dataset, source.crs)
         if max(self.grid.width, self.grid.height) >= MOST_SIDE:
             raise SecondOpinionError(f"“{source.name}” is over {MOST_SIDE:,} pixels across. Clip it first.")
-        self._masked = dataset.GetRasterBand(1).GetMaskFlags() == gdal.GMF_PER_DATASET
+        flags = dataset.GetRasterBand(1).GetMaskFlags()
+        self._masked = bool(flags & gdal.GMF_PER_DATASET and not flags & gdal.GMF_ALPHA)  # alpha is judged apart
         self._require_whole()
 
     @property

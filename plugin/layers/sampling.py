@@ -9,14 +9,16 @@ from pathlib import PureWindowsPath
 from qgis.core import QgsCoordinateReferenceSystem, QgsCoordinateTransformContext, QgsGeometry, QgsRectangle
 
 from ..core.choices import LetterCase
-from ..core.class_names import class_name
+from ..core.class_names import class_name, require_two_classes
 from ..core.errors import SecondOpinionError
 from ..core.progress import SILENT, Progress
 from ..core.wording import counted, listed
 from ..data.grid import Grid
 from ..data.ledger import Ledger
 from ..data.masks import Mask
+from ..data.rasterise import rasterise
 from ..data.sampling import NoOverlap, Sampled, Scene, sample
+from ..data.shapes import Shapes
 from ..data.source import RasterSource
 from ..data.stack import Stack
 from .geometry import Projector, Shrinker, flat, shapes
@@ -43,8 +45,10 @@ class SamplingJob:
     def run(self, progress: Progress = SILENT) -> Sampled:
         stacks = [Stack.open(scene, self.extras) for scene in self.scenes]
         labels = read_labels(self.labels, self.class_field, self.scene_field, self.letter_case, progress.part(0, 0.1))
+        require_two_classes(list(set(labels.names) - {""}))
         ledger = Ledger(labels.fids, labels.names, progress)
-        geometries = self._prepared(labels, ledger, progress.part(0.1, 0.15))
+        drawn = self._drawn(labels, ledger)
+        geometries = self._shrunk(drawn, ledger, progress.part(0.1, 0.15)) if self.buffer else drawn
         scene_of = scene_numbers(labels.scenes, self.scenes)
         ledger.lose_features(
             [i for i, number in enumerate(scene_of) if number is None], "their scene is not in this run"
@@ -52,32 +56,36 @@ class SamplingJob:
         scenes = []
         for number, stack in enumerate(stacks):
             project = self._projector(self.labels, stack, progress)
-            own = [
-                project(geometry) if scene in (number, EVERY_SCENE) else QgsGeometry()
-                for geometry, scene in zip(progress.part(0.15, 0.2).over(geometries), scene_of)
-            ]
-            scenes.append(Scene(stack, shapes(own), self.mask_on(stack, progress)))
+            here = [scene in (number, EVERY_SCENE) for scene in scene_of]
+            own = _projected(geometries, here, project, progress.part(0.15, 0.2))
+            if self.buffer:
+                before, after = (
+                    rasterise(each, stack.grid).length.sum() for each in (_projected(drawn, here, project), own)
+                )
+                progress.info(f"Left out {counted(before - after, 'pixel')} of “{stack.name}”: in the inward buffer.")
+            scenes.append(Scene(stack, own, self.mask_on(stack, progress)))
         try:
             return sample(scenes, ledger, self.bands, progress.part(0.2, 1))
         except NoOverlap:
             raise self._no_overlap(geometries, stacks[0]) from None
 
-    def _prepared(self, labels: Labels, ledger: Ledger, progress: Progress) -> list[QgsGeometry]:
+    def _drawn(self, labels: Labels, ledger: Ledger) -> list[QgsGeometry]:
         """Empty for a feature that can give no pixel."""
         ledger.lose_features([i for i, each in enumerate(labels.geometries) if each.isEmpty()], "empty geometry")
         ledger.lose_features([i for i, name in enumerate(labels.names) if not name], "empty class")
         geometries = [flat(each) if name else QgsGeometry() for each, name in zip(labels.geometries, labels.names)]
         if all(geometry.isEmpty() for geometry in geometries):
             raise SecondOpinionError(f"No feature of “{self.labels.name}” has both a class and a geometry.")
-        if not self.buffer:
-            return geometries
+        return geometries
+
+    def _shrunk(self, drawn: list[QgsGeometry], ledger: Ledger, progress: Progress) -> list[QgsGeometry]:
         crs = self.labels.crs if self.labels.crs.isValid() else QgsCoordinateReferenceSystem.fromWkt(self.scenes[0].crs)
         shrink = Shrinker(self.buffer, crs, self.context)
-        geometries, erased = map(list, zip(*map(shrink, progress.over(geometries))))
+        geometries, erased = map(list, zip(*map(shrink, progress.over(drawn))))
         why = f"erased by the inward buffer of {self.buffer:g} m"
         ledger.lose_parts([index for index, count in enumerate(erased) for _ in range(count)], why)
         if any(erased):
-            classes = sorted({name for name, count in zip(labels.names, erased) if count})
+            classes = sorted({name for name, count in zip(ledger.names, erased) if count})
             progress.warn(f"{counted(sum(erased), 'thin polygon')} {why}, in: {listed(classes)}.")
         if all(geometry.isEmpty() for geometry in geometries):
             raise SecondOpinionError(f"Every polygon is {why}. Use a smaller one.")
@@ -111,6 +119,12 @@ class SamplingJob:
 
 
 EVERY_SCENE = -1
+
+
+def _projected(
+    geometries: list[QgsGeometry], wanted: list[bool], project: Projector, progress: Progress = SILENT
+) -> Shapes:
+    return shapes(project(each) if keep else QgsGeometry() for each, keep in zip(progress.over(geometries), wanted))
 
 
 def scene_numbers(names: Sequence[str], scenes: Sequence[RasterSource]) -> list[int | None]:

@@ -5,13 +5,16 @@ from __future__ import annotations
 import glob
 import os
 import shutil
-import tempfile
 from collections.abc import Iterable
 from itertools import takewhile
 from pathlib import Path
 from types import TracebackType
+from uuid import uuid4
+
+from qgis.core import QgsProviderRegistry
 
 from ..core.errors import SecondOpinionError
+from ..core.wording import listed
 from .review_file import is_review_file
 
 _STALE_ENDINGS = (".aux.xml", ".ovr", "-wal", "-shm")  # would describe the file that is replaced
@@ -45,12 +48,15 @@ class Staging:
             raise SecondOpinionError(f"Two outputs are both set to “{final}”. Give each a file of its own.")
         if final.exists() and not (final.is_file() and os.access(final, os.W_OK)):
             raise SecondOpinionError(f"Cannot replace “{final}”: it is read-only, or a folder. Choose another name.")
+        _refuse_database(final)
         try:
-            final.parent.mkdir(parents=True, exist_ok=True)
-            self._folders[final] = Path(tempfile.mkdtemp(prefix=".unfinished-", dir=final.parent))
+            # Not mkdtemp: on Windows its files would stay private to their owner after the move.
+            folder = final.with_name(f".unfinished-{uuid4().hex[:8]}")
+            folder.mkdir(parents=True)
         except OSError as error:
             message = f"Cannot write to the folder “{final.parent}” ({error.strerror}). Choose another folder."
             raise SecondOpinionError(message) from error
+        self._folders[final] = folder
         self._claimed |= _identities(final)
 
     def path(self, final: Path) -> Path:
@@ -71,6 +77,17 @@ class Staging:
 def refuse_review_file(path: Path) -> None:
     if is_review_file(path):
         raise SecondOpinionError(f"“{path}” holds review decisions, so no output may go there. Choose another name.")
+
+
+def _refuse_database(path: Path) -> None:
+    """A GeoPackage of several layers is never an earlier output, and replacing it would lose them all."""
+    if path.suffix.lower() in (".gpkg", ".sqlite") and path.is_file():
+        names = [each.name() for each in QgsProviderRegistry.instance().querySublayers(str(path))]
+        if len(names) > 1:
+            raise SecondOpinionError(
+                f"“{path}” holds several layers ({listed(names)}), which the output would replace. "
+                "Choose a new file, or add a layer to it with Save to GeoPackage."
+            )
 
 
 def _identities(path: Path) -> set[object]:

@@ -217,12 +217,25 @@ def test_near_infrared_that_gdal_tagged_as_alpha_is_data(scene):
     )
 
 
-def test_a_mask_band(scene):
+def test_a_mask_band_of_the_main_raster_or_of_a_resampled_one(scene):
     def add_mask(image):
         image.CreateMaskBand(gdal.GMF_PER_DATASET)
-        image.GetRasterBand(1).GetMaskBand().WriteArray(255 * ~np.isnan(with_hole(scene, np.nan)[0]))
+        shown = ~np.isnan(with_hole(scene, np.nan)[0, : image.RasterYSize])
+        image.GetRasterBand(1).GetMaskBand().WriteArray(255 * shown.astype(np.uint8))
 
     assert_hole(scene, INPUT=scene.write_raster(scene.cube, edit=add_mask))
+    extra = scene.write_raster(scene.cube[3:, :47], edit=add_mask)
+    assert_hole(scene, INPUT=scene.write_raster(scene.cube[:3]), EXTRA_RASTERS=[extra])
+
+
+def test_labels_far_into_a_huge_raster(scene):
+    huge, origin = scene.path(".vrt"), (-70_000, -90_000)
+    gdal.Translate(huge, scene.raster, srcWin=[*origin, 100_000, 100_000]).FlushCache()
+    result = scene.detect("requery", INPUT=huge)
+    window = gdal.Open(result["OUTPUT"]).ReadAsArray(70_000, 90_000, WIDTH, HEIGHT)
+    clean = scene.detect("requery")
+    np.testing.assert_array_equal(window, np.nan_to_num(clean.confidence, nan=-1))
+    assert str(result.suspects[0]["geometry"]) == str(clean.suspects[0]["geometry"])
 
 
 def test_dead_constant_and_duplicate_bands_go_before_any_pixel_does(scene):
@@ -284,3 +297,4 @@ def test_an_inward_buffer_is_in_metres_on_the_ground(scene, transform, crs):
     shrunk = scene.write_labels([(box(col + 2, row + 2, 12, 4), name) for col, row, *_, name in BOXES])
     np.testing.assert_array_equal(result.confidence, scene.detect(LABELS=shrunk).confidence)
     assert "1 thin polygon erased by the inward buffer of 60 m, in: dyke." in result.log
+    assert f"Left out {12 * (128 - 48) + 80:,} pixels of" in result.log

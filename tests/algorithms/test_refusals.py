@@ -144,6 +144,17 @@ def test_no_output_may_replace_a_review_file(scene):
     refused(scene, "not a review file", REVIEW=scene.labels)
 
 
+def test_no_output_may_replace_a_geopackage_of_several_layers(scene):
+    database = scene.write_labels(scene.features)
+    scene.detect(SUSPECTS=f"ogr:dbname='{database}' table=\"suspects\" (geom)")
+    refused(scene, "holds several layers (labels, suspects)", SUSPECTS=database)
+
+
+def test_an_earlier_output_is_replaced(scene):
+    earlier = scene.detect(COUNT=3)
+    assert len(scene.detect(OUTPUT=earlier["OUTPUT"], SUSPECTS=earlier["SUSPECTS"], COUNT=5).suspects) == 5
+
+
 def test_an_unwritable_folder(scene):
     refused(scene, "Cannot write to the folder", OUTPUT=f"{scene.raster}/confidence.tif")
 
