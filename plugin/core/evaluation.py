@@ -31,6 +31,7 @@ class Study:
     learner: Learner | str = Learner.SVM
     folds: int = 5  # of polygons, where there is one scene
     seed: int = 0
+    balanced: bool = False  # every class weighs the same in training
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,7 @@ class Outcome:
     precision: np.ndarray
     recall: np.ndarray
     f_measure: np.ndarray
+    mistaken: np.ndarray  # false positives among all the held-out labels
     unlabelled: np.ndarray  # false positives an image, on ground that has no label
     free: np.ndarray  # false positives an image, on scenes free of the target
     target_kept: float  # the target's weight in training, as a share of its original pixels
@@ -68,7 +70,7 @@ class Evaluation:
     outcomes: dict[str, Outcome]  # by the name of the variant; the first is the original
 
     def cut(self, variant: str, measure: str) -> float:
-        """By what share the variant lowers the median of "unlabelled" or "free" false positives."""
+        """By what share the variant lowers the median false positives: "mistaken", "unlabelled" or "free"."""
         before, after = (float(np.median(getattr(self.outcomes[name], measure))) for name in (ORIGINAL, variant))
         return 1 - after / before if before > 0 else np.nan
 
@@ -154,8 +156,9 @@ class _Trial:
         """For each C: hits, false alarms and misses among the labels, and false positives on both kinds of ground."""
         models: list[Classifier | None] = []
         for c, stage in progress.part(0, 0.7).split(self.study.c_values):
+            training = Training(self.study.learner, c, balanced=self.study.balanced, seed=self.study.seed)
             try:
-                models.append(train(labels, weight, Training(self.study.learner, c, seed=self.study.seed), stage))
+                models.append(train(labels, weight, training, stage))
             except TooFewClasses:
                 models.append(None)
         cancellable = Progress(cancelled=progress.cancelled)
@@ -181,4 +184,5 @@ def _outcome(tallies: np.ndarray, kept: float, given: float) -> Outcome:
     unlabelled, free = tallies.mean(axis=0).T[3:]
     precision = hits / np.maximum(hits + false_alarms, 1)
     f_measure = 2 * hits / (2 * hits + false_alarms + misses)
-    return Outcome(precision, hits / (hits + misses), f_measure, unlabelled, free, kept / given if given else np.nan)
+    share_kept = kept / given if given else np.nan
+    return Outcome(precision, hits / (hits + misses), f_measure, false_alarms, unlabelled, free, share_kept)

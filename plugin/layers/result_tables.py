@@ -20,7 +20,7 @@ def plain_table(columns: dict[str, type], rows: Iterable[list[Any]]) -> Table:
 
 
 def evaluation_table(result: Evaluation) -> Table:
-    measures = ("precision", "recall", "f_measure", "unlabelled", "free")
+    measures = ("precision", "recall", "f_measure", "mistaken", "unlabelled", "free")
     rows = (
         [result.study.target, name, float(c), *(known(getattr(outcome, measure)[index]) for measure in measures)]
         for name, outcome in result.outcomes.items()

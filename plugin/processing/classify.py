@@ -16,6 +16,7 @@ from ..core.wording import listed
 from . import parameters as p
 from .base import IMPROVE, Algorithm
 from .call import Call
+from .cleaning_parameters import balanced_parameter
 from .sampling import read_review, read_sampling_job, review_parameter, sampling_parameters, seed_parameter
 
 if TYPE_CHECKING:
@@ -53,7 +54,7 @@ class Classify(Algorithm):
                     "between maps. Otherwise a class that is a positive whole number keeps it, and the others are "
                     "numbered in order of name.",
                 ),
-                p.flag("BALANCED", "Balance the classes", False, "Finds more of a rare unit, and more false alarms."),
+                balanced_parameter(),
                 p.number(
                     "C", "C (svm, logistic)", 1.0, 1e-6, 1e6, "Lower it for a smoother fit to few or noisy labels."
                 ),

@@ -32,6 +32,11 @@ def threshold_parameters() -> list[p.Definition]:
     ]
 
 
+def balanced_parameter() -> p.Definition:
+    text = "Every class weighs the same in training. This finds more of a rare unit, with more false positives."
+    return p.flag("BALANCED", "Balance the classes", False, text)
+
+
 def read_threshold(call: Call) -> float | None:
     return call.number("THRESHOLD") if call.given("THRESHOLD") else None
 

@@ -7,7 +7,7 @@ from ..core.scikit import require_scikit_learn
 from . import parameters as p
 from .base import STUDY, Algorithm
 from .call import Call
-from .cleaning_parameters import methods_parameter, table_output, threshold_parameters
+from .cleaning_parameters import balanced_parameter, methods_parameter, table_output, threshold_parameters
 from .sampling import review_parameter, sampling_parameters, seed_parameter
 
 
@@ -47,6 +47,7 @@ class Evaluate(Algorithm):
                     "and a classifier loses marks for disagreeing with a wrong one.",
                 ),
                 p.choice("LEARNER", "Classifier", (Learner.SVM, Learner.LOGISTIC), "The paper uses a linear svm."),
+                balanced_parameter(),
                 p.number("C_MIN", "Lowest C", 0.01, 1e-6, 1e6, "The start of the sweep. A low C gives a smoother fit."),
                 p.number("C_MAX", "Highest C", 100.0, 1e-6, 1e6, "The end of the sweep."),
                 p.integer("C_STEPS", "Values of C", 5, 1, 25, "Spread evenly on a log scale."),

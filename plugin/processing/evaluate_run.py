@@ -74,6 +74,7 @@ def _study(call: Call, samples: Samples) -> Study:
         call.choice("LEARNER", Learner),
         call.integer("FOLDS"),
         call.integer("SEED"),
+        call.flag("BALANCED"),
     )
 
 

@@ -64,6 +64,8 @@ def evaluation_report(result: Evaluation, scenes: Sequence[str], estimated: bool
     )
     if empty := [name for name, outcome in outcomes.items() if not outcome.recall.any()]:
         page.note(f"These find none of the target, so their lack of false positives is no gain: {listed(empty)}.")
+    if ORIGINAL in empty and not study.balanced:
+        page.paragraph("A linear classifier can overlook a rare class altogether. Try again with Balance the classes.")
     page.heading("On the held-out labels")
     page.table(
         ["Training labels", "Median F-measure", "Best F-measure", "Median precision", "Median recall"],
