@@ -26,9 +26,10 @@ ifneq ($(QGIS),system)
 RUN := $(RUN):$(CONDA)/share/qgis/python
 endif
 TEST := $(CACHE)/test-$(QGIS)
+BENCHMARK := $(CACHE)/benchmark-$(QGIS)
 LINT := $(CACHE)/lint
 
-.PHONY: demo test lint zip qgis
+.PHONY: demo test lint zip qgis reference benchmark
 
 demo: qgis
 	@$(RUN) $(QGIS_PYTHON) -m support.demo build/demo
@@ -45,6 +46,14 @@ lint: $(LINT)/ready
 	&& $(LINT)/bin/mypy --config-file $(CURDIR)/pyproject.toml --cache-dir $(CACHE)/mypy -p second_opinion \
 	&& $(LINT)/bin/lint-imports --no-cache --config $(CURDIR)/pyproject.toml
 
+reference: $(TEST)/ready
+	$(RUN) $(TEST)/bin/python -m support.reference
+
+# Without a NAME, the speed and scale tables. ARGS replaces the data folder as the benchmark's arguments.
+benchmark: $(BENCHMARK)/ready
+	@$(RUN) $(BENCHMARK)/bin/python -m benchmarks.$(or $(NAME),speed) $(or $(ARGS),$(if $(filter scale dock,$(NAME)),,$(DATA)))
+	@$(if $(NAME),,$(RUN) $(BENCHMARK)/bin/python -m benchmarks.scale)
+
 zip:
 	@mkdir -p dist
 	git archive --prefix=second_opinion/ --output=dist/second_opinion-$(VERSION).zip HEAD
@@ -59,6 +68,10 @@ endif
 $(TEST)/ready: pyproject.toml | qgis
 	@$(call install,python3-venv git)
 	$(call venv,$(QGIS_PYTHON) -m venv --system-site-packages,test)
+
+$(BENCHMARK)/ready: pyproject.toml | qgis
+	@$(call install,python3-venv otb-bin)
+	$(call venv,$(QGIS_PYTHON) -m venv --system-site-packages,benchmark)
 
 $(LINT)/ready: pyproject.toml
 	@$(call install,python3-venv)

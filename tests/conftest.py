@@ -16,7 +16,7 @@ def pytest_sessionfinish(exitstatus):
 
 @pytest.fixture(scope="session")
 def plugin():
-    return session.start()[0]
+    return session.start()
 
 
 @pytest.fixture

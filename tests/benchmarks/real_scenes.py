@@ -8,6 +8,8 @@ from pathlib import Path
 
 from support.command import Profile
 
+from .jobs import ALGORITHMS, parameters_for
+
 _CAROLINA = [f"nc_landsat7/lsat7_2000_{band}0.tif" for band in (1, 2, 3, 4, 5, 7)]
 _DIAMANTINA = [
     f"geo_diamantina/{name}.tif"
@@ -36,13 +38,6 @@ SCENES = {  # rasters, labels, class field
 }
 
 
-def jobs(folder):
-    """Each algorithm, with what it takes besides the scene."""
-    for name in ("check", "pwem", "requery"):
-        outputs = {"OUTPUT": f"{name}.tif", "SUSPECTS": f"{name}_suspects.gpkg", "SCORED": f"{name}_scored.gpkg"}
-        yield name, {key: folder / file for key, file in outputs.items()}
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
@@ -55,13 +50,15 @@ def main():
         for name in options.scenes:
             rasters, labels, field = SCENES[name]
             first, *others = (options.data / raster for raster in rasters)
-            scene = {"INPUT": first, "EXTRA_RASTERS": others, "LABELS": options.data / labels, "CLASS_FIELD": field}
             folder = (options.keep or Path(home)) / name
             folder.mkdir(parents=True, exist_ok=True)
             print(f"{name:17}", end="")
-            for algorithm, own in jobs(folder):
+            for algorithm in ALGORITHMS:
+                parameters = parameters_for(algorithm, first, options.data / labels, folder, field)
+                if algorithm == "check":
+                    parameters["REPORT"] = folder / "check.html"
                 start = time.perf_counter()
-                done = profile.attempt(algorithm, **scene, **own)
+                done = profile.attempt(algorithm, **parameters, EXTRA_RASTERS=others)
                 (folder / f"{algorithm}.log").write_text(done.stdout + done.stderr)
                 failed = bool(done.returncode) or "Traceback" in done.stderr
                 failures += failed

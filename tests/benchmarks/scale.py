@@ -1,21 +1,12 @@
 """Time, peak memory, progress and cancelling on large simulated inputs. Each run has a process of its own."""
 
 import argparse
-import json
-import re
-import subprocess
-import sys
 import tempfile
-import threading
-import time
 from pathlib import Path
 
-from qgis.core import QgsProcessingException
-
-from support import session
-from support.scene import Log, run
-
+from .jobs import DETECTORS, parameters_for
 from .simulated import Layout
+from .watch import in_own_process
 
 CASES = {
     "100,000 pixels": Layout(2_000, 12, 8, 100, 100_000),
@@ -29,60 +20,9 @@ CASES = {
     "40 units": Layout(2_000, 12, 40, 800, 500_000),
     "50,000 polygons": Layout(4_000, 12, 10, 50_000, 1_250_000),
 }
-DETECTORS = ("check", "pwem", "requery")
-CANCEL_AT = (0.15, 0.5, 0.85)  # shares of the whole run's time
 
 
-def peak_megabytes():
-    # getrusage would start from the parent's peak.
-    return int(re.search(r"VmHWM:\s+(\d+)", Path("/proc/self/status").read_text())[1]) / 1024
-
-
-def measure(algorithm, parameters):
-    session.start()
-    log, moves, before = Log(), [time.perf_counter()], peak_megabytes()
-    log.progressChanged.connect(lambda _: moves.append(time.perf_counter()))
-    run(algorithm, log, **parameters)
-    moves.append(time.perf_counter())
-    seconds = moves[-1] - moves[0]
-    return {
-        "seconds": seconds,
-        "megabytes": peak_megabytes() - before,
-        "still": max(later - earlier for earlier, later in zip(moves, moves[1:])),
-        "cancel": max(cancelling(algorithm, parameters, share * seconds) for share in CANCEL_AT),
-    }
-
-
-def cancelling(algorithm, parameters, after):
-    log = Log()
-    timer, start = threading.Timer(after, log.cancel), time.perf_counter()
-    timer.start()
-    try:
-        run(algorithm, log, **parameters)
-    except QgsProcessingException:
-        if not log.isCanceled():
-            raise
-    timer.cancel()
-    return max(0, time.perf_counter() - start - after)
-
-
-def in_own_process(algorithm, parameters):
-    command = [sys.executable, "-m", __spec__.name, "--measure", algorithm, json.dumps(parameters)]
-    done = subprocess.run(command, capture_output=True, text=True, check=False)
-    if done.returncode:
-        raise RuntimeError(done.stderr)
-    return json.loads(done.stdout.splitlines()[-1])
-
-
-def parameters_for(algorithm, raster, labels, folder):
-    inputs = {"INPUT": raster, "LABELS": labels, "CLASS_FIELD": "class"}
-    if algorithm == "clean":
-        return {**inputs, "CONFIDENCE": f"{folder}/check.tif", "OUTPUT": f"{folder}/clean.gpkg"}
-    suspects = {"SUSPECTS": f"{folder}/{algorithm}.gpkg"} if algorithm in DETECTORS else {}
-    return {**inputs, "OUTPUT": f"{folder}/{algorithm}.tif", **suspects}
-
-
-def main(cases=CASES, algorithms=(*DETECTORS, "clean", "classify")):
+def main(cases, algorithms):
     print("| Input | Algorithm | Seconds | Peak MB above QGIS | Longest still progress, s | Slowest cancel, s |")
     print("|---|---|---|---|---|---|")
     for name in cases:
@@ -100,9 +40,4 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cases", nargs="+", default=list(CASES), choices=CASES)
     parser.add_argument("--algorithms", nargs="+", default=[*DETECTORS, "clean", "classify"])
-    parser.add_argument("--measure", nargs=2, help=argparse.SUPPRESS)
-    options = parser.parse_args()
-    if options.measure:
-        print(json.dumps(measure(options.measure[0], json.loads(options.measure[1]))))
-        session.leave(0)
-    main(options.cases, options.algorithms)
+    main(**vars(parser.parse_args()))

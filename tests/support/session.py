@@ -8,7 +8,7 @@ from pathlib import Path
 
 
 @cache
-def start():
+def start_qgis():
     home = tempfile.TemporaryDirectory()
     os.environ.update(QT_QPA_PLATFORM="offscreen", QGIS_CUSTOM_CONFIG_PATH=home.name, PROJ_NETWORK="OFF")
     from qgis.core import QgsApplication
@@ -19,15 +19,22 @@ def start():
     from processing.core.Processing import Processing
 
     Processing.initialize()
+    return application, home
+
+
+@cache
+def start():
+    """Returns the loaded plugin."""
+    start_qgis()
     plugin = sys.modules["second_opinion"].classFactory(None)
     plugin.initProcessing()
-    return plugin, application, home
+    return plugin
 
 
 def leave(code):
     """Exit before Python tears QGIS down, which it does in an order that can crash."""
-    if start.cache_info().currsize:
+    if start_qgis.cache_info().currsize:
         sys.stdout.flush()
         sys.stderr.flush()
-        start()[2].cleanup()
+        start_qgis()[1].cleanup()
         os._exit(code)

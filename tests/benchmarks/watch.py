@@ -1,0 +1,62 @@
+"""Runs one algorithm in a new process, and measures its time, memory, progress and cancelling."""
+
+import json
+import re
+import subprocess
+import sys
+import threading
+import time
+from pathlib import Path
+
+from qgis.core import QgsProcessingException
+
+from support import session
+from support.scene import Log, run
+
+CANCEL_AT = (0.15, 0.5, 0.85)  # shares of the whole run's time
+
+
+def peak_megabytes():
+    # getrusage would start from the parent's peak.
+    return int(re.search(r"VmHWM:\s+(\d+)", Path("/proc/self/status").read_text())[1]) / 1024
+
+
+def measure(algorithm, parameters):
+    session.start()
+    log, moves, before = Log(), [time.perf_counter()], peak_megabytes()
+    log.progressChanged.connect(lambda _: moves.append(time.perf_counter()))
+    run(algorithm, log, **parameters)
+    moves.append(time.perf_counter())
+    seconds = moves[-1] - moves[0]
+    return {
+        "seconds": seconds,
+        "megabytes": peak_megabytes() - before,
+        "still": max(later - earlier for earlier, later in zip(moves, moves[1:])),
+        "cancel": max(cancelling(algorithm, parameters, share * seconds) for share in CANCEL_AT),
+    }
+
+
+def cancelling(algorithm, parameters, after):
+    log = Log()
+    timer, start = threading.Timer(after, log.cancel), time.perf_counter()
+    timer.start()
+    try:
+        run(algorithm, log, **parameters)
+    except QgsProcessingException:
+        if not log.isCanceled():
+            raise
+    timer.cancel()
+    return max(0, time.perf_counter() - start - after)
+
+
+def in_own_process(algorithm, parameters):
+    command = [sys.executable, "-m", __spec__.name, algorithm, json.dumps(parameters)]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    if done.returncode:
+        raise RuntimeError(done.stderr)
+    return json.loads(done.stdout.splitlines()[-1])
+
+
+if __name__ == "__main__":
+    print(json.dumps(measure(sys.argv[1], json.loads(sys.argv[2]))))
+    session.leave(0)
