@@ -4,6 +4,9 @@ The detector is fitted on these as well, so that it learns what a mistake is and
 
   blobs      patches of any share, at the rim or inside a polygon, from another class or from none
   soft       the same, fading into their surroundings over about three pixels
+  most       patches that cover 40% to 80% of their polygon
+  strips     one side of a polygon drawn one or two pixels too far out
+  lumped     two classes under one name, so that some patches are right, and then the errors of `blobs`
   swaps      whole polygons of any size, single pixels included
   contacts   the contacts between touching polygons drawn two pixels off
   survey     a few hundred points, with 2% to 25% wrong
@@ -13,13 +16,14 @@ The detector is fitted on these as well, so that it learns what a mistake is and
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from scipy import ndimage
 
 from .referee.cases import Case
 
-KINDS = ("blobs", "soft", "swaps", "contacts", "survey", "both")
+KINDS = ("blobs", "soft", "most", "strips", "lumped", "swaps", "contacts", "survey", "both")
 
 
 def plant(scene: Case, kind: str, rng: np.random.Generator) -> Case:
@@ -27,8 +31,14 @@ def plant(scene: Case, kind: str, rng: np.random.Generator) -> Case:
     case = _copy(scene)
     if kind in ("swaps", "both"):
         _swap_polygons(case, rng.uniform(0.03, 0.15), rng)
-    if kind in ("blobs", "soft", "both"):
-        _paste_patches(case, rng.uniform(0.1, 0.4), kind == "soft", rng)
+    if kind == "lumped":
+        _lump_two_classes(case, rng)
+    if kind in ("blobs", "soft", "lumped", "both"):
+        _paste_patches(case, rng.uniform(0.1, 0.4), partial(_blob, shares=(0.03, 0.45), soft=kind == "soft"), rng)
+    if kind == "most":
+        _paste_patches(case, rng.uniform(0.03, 0.12), partial(_blob, shares=(0.4, 0.8)), rng)
+    if kind == "strips":
+        _paste_patches(case, rng.uniform(0.1, 0.4), _strip, rng)
     if kind == "contacts":
         shift_contacts(case, rng)
     if kind == "survey":
@@ -109,12 +119,24 @@ def _scatter_points(case: Case, points: np.ndarray, rng: np.random.Generator) ->
         case.mistakes += 1
 
 
-def _paste_patches(case: Case, share: float, soft: bool, rng: np.random.Generator) -> None:
-    """Ground keeps its own texture: a patch is a window on the image, centred in a polygon of another class."""
-    ground = case.cube.copy()
-    class_at = np.full(ground.shape[1:], -1)
-    class_at[case.row, case.col] = np.where(case.wrong, -1, case.label)
-    classes = np.unique(class_at)[1:]
+def _lump_two_classes(case: Case, rng: np.random.Generator) -> None:
+    classes = np.unique(case.label)
+    if len(classes) < 3:
+        return
+    kept, absorbed = rng.permutation(classes)[:2]
+    ground, class_at = case.cube.copy(), _class_map(case)
+    for host in np.unique(case.feature[np.isin(case.label, (kept, absorbed))]):
+        member = np.flatnonzero(case.feature == host)
+        if rng.random() < 0.5:
+            cover = _blob(case.row[member], case.col[member], rng, (0.1, 0.5))
+            _paste(case, member, cover, ground, class_at == kept + absorbed - case.label[member[0]], rng)
+    case.label[case.label == absorbed] = kept
+
+
+def _paste_patches(case: Case, share: float, shape, rng: np.random.Generator) -> None:
+    """`shape` gives how much of each of a polygon's pixels the patch covers."""
+    ground, class_at = case.cube.copy(), _class_map(case)
+    classes = np.unique(case.label[~case.wrong])
     if len(classes) > 3 and rng.random() < 0.5:
         case.keep(case.label != rng.choice(classes))
     copied = np.zeros(class_at.shape, bool)
@@ -122,29 +144,50 @@ def _paste_patches(case: Case, share: float, soft: bool, rng: np.random.Generato
     hosts = rng.permutation(hosts)[: max(1, round(share * len(hosts)))]
     for host in hosts:
         member = np.flatnonzero(case.feature == host)
-        row, col = case.row[member], case.col[member]
-        cover = _cover(row, col, np.exp(rng.uniform(np.log(0.03), np.log(0.45))), soft, rng)
-        donor = _another(case.label[member[0]], classes, rng)
-        places = np.argwhere(class_at == donor)
-        shifts = places[rng.integers(len(places), size=8)] - [row[cover.argmax()], col[cover.argmax()]]
-        rows, cols = (row + shifts[:, :1]) % class_at.shape[0], (col + shifts[:, 1:]) % class_at.shape[1]
-        best = ((class_at[rows, cols] == donor) @ cover).argmax()
-        rows, cols = rows[best], cols[best]
-        # Where the window leaves the donor's class, its nearest pixel of that class stands in.
-        rows, cols = ndimage.distance_transform_edt(class_at != donor, False, False, True)[:, rows, cols]
-        case.cube[:, row, col] += cover * (ground[:, rows, cols] - case.cube[:, row, col])
-        case.wrong[member[cover > 0.5]] = True
-        case.mistakes += bool((cover > 0.5).any())
-        copied[rows[cover > 0.5], cols[cover > 0.5]] = True
+        cover = shape(case.row[member], case.col[member], rng)
+        donors = class_at == _another(case.label[member[0]], classes, rng)
+        rows, cols = _paste(case, member, cover, ground, donors, rng)[:, cover > 0.5]
+        case.wrong[member[cover > 0.5]], copied[rows, cols] = True, True
+        case.mistakes += bool(len(rows))
     # A twin under the right label would give the patch away.
     case.keep(~copied[case.row, case.col] | np.isin(case.feature, hosts))
 
 
-def _cover(row: np.ndarray, col: np.ndarray, share: float, soft: bool, rng: np.random.Generator) -> np.ndarray:
-    """How much of each pixel a patch covers: an ellipse round any pixel, or all that lies beyond a straight line."""
+def _class_map(case: Case) -> np.ndarray:
+    class_at = np.full(case.cube.shape[1:], -1)
+    class_at[case.row, case.col] = np.where(case.wrong, -1, case.label)
+    return class_at
+
+
+def _paste(
+    case: Case, member: np.ndarray, cover: np.ndarray, ground: np.ndarray, donors: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
+    """Blend in a window on the donors' ground, which so keeps its texture. Returns the rows and columns copied."""
+    row, col, places = case.row[member], case.col[member], np.argwhere(donors)
+    shifts = places[rng.integers(len(places), size=8)] - [row[cover.argmax()], col[cover.argmax()]]
+    rows, cols = (row + shifts[:, :1]) % donors.shape[0], (col + shifts[:, 1:]) % donors.shape[1]
+    best = (donors[rows, cols] @ cover).argmax()
+    # Where the window leaves the donors, the nearest of them stands in.
+    source = ndimage.distance_transform_edt(~donors, False, False, True)[:, rows[best], cols[best]]
+    case.cube[:, row, col] += cover * (ground[:, source[0], source[1]] - case.cube[:, row, col])
+    return source
+
+
+def _blob(row: np.ndarray, col: np.ndarray, rng: np.random.Generator, shares, soft: bool = False) -> np.ndarray:
+    """An ellipse round any pixel, or all that lies beyond a straight line."""
     centre, angle = rng.integers(len(row)), rng.uniform(0, 2 * np.pi)
     turned = (row - row[centre] + 1j * (col - col[centre])) * np.exp(1j * angle)
     stretch = rng.uniform(1, 1.7)
     distance = turned.real if rng.random() < 0.35 else np.hypot(turned.real * stretch, turned.imag / stretch)
-    depth = np.quantile(distance, share) + 1e-6 - distance
+    depth = np.quantile(distance, np.exp(rng.uniform(*np.log(shares)))) + 1e-6 - distance
     return np.clip(0.5 + depth / 3, 0, 1) if soft else (depth > 0).astype(float)
+
+
+def _strip(row: np.ndarray, col: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """The pixels nearest to one side, blurred as a sensor would. Nothing in a polygon that is too thin."""
+    inside = np.zeros((np.ptp(row) + 7, np.ptp(col) + 7))
+    place = row - row.min() + 3, col - col.min() + 3
+    inside[place] = 1
+    beyond = 1 - np.roll(inside, rng.choice([-2, -1, 1, 2]), rng.integers(2))
+    cover = (ndimage.gaussian_filter(beyond * inside, 0.6) / (ndimage.gaussian_filter(inside, 0.6) + 1e-9))[place]
+    return cover * (cover.mean() < 0.4)

@@ -16,7 +16,7 @@ from second_opinion.plugin.core.progress import SILENT
 from second_opinion.plugin.core.samples import Samples
 
 # For each judge: its rectified terms, its weight decay and its first guess at the log odds.
-SHAPES = {"point": (8, 2e-4, -3), "whole": (0, 2e-4, -4), "part": (16, 6e-4, -6)}
+SHAPES = {"point": (4, 1e-4, -3), "whole": (0, 2e-4, -4), "part": (12, 2.5e-4, -6)}
 EPOCHS, CASES_A_STEP, RATE = 20, 6, 0.01
 
 
@@ -34,7 +34,7 @@ class Example:
         return odds / (1 + odds)
 
 
-def example(samples: Samples, wrong: np.ndarray, rng: np.random.Generator, pixels: int = 600) -> Example:
+def example(samples: Samples, wrong: np.ndarray, rng: np.random.Generator, pixels: int = 1000) -> Example:
     bodies = Bodies.of(samples)
     panel = Panel(samples, bodies, rng, SILENT)
     # Wrong pixels, and right ones that look wrong, are few and matter most.

@@ -18,6 +18,16 @@ def group_centres(group: np.ndarray, points: np.ndarray, weight: np.ndarray, cou
     return group_sums(group, points * weight[:, None], count) / total[:, None]
 
 
+def in_group_columns(points: np.ndarray, group: np.ndarray, count: int) -> sparse.csr_matrix:
+    """(rows, count x columns), with each row's values in its own group's columns.
+
+    Times the groups' matrices, stacked, it takes every row through its own group's matrix in one product.
+    """
+    rows, columns = points.shape
+    places = (group[:, None] * columns + np.arange(columns)).ravel()
+    return sparse.csr_matrix((points.ravel(), places, np.arange(rows + 1) * columns), (rows, count * columns))
+
+
 def scatter_within(group: np.ndarray, points: np.ndarray, weight: np.ndarray) -> np.ndarray:
     """(columns, columns) weighted sum of squares about each group's own centre."""
     offset = points - group_centres(group, points, weight, group.max() + 1)[group]

@@ -10,7 +10,7 @@ from scipy import linalg, optimize
 from ..groups import members
 from ..progress import SILENT, Progress
 from ..threads import blocks
-from .arrays import group_centres, group_sums, own, softmax, squared_distances, squared_lengths
+from .arrays import group_centres, group_sums, in_group_columns, own, softmax, squared_distances, squared_lengths
 
 _CELLS = 2**18  # of a temporary table, so that it stays in the processor's cache
 
@@ -74,18 +74,25 @@ class Student:
         offset = (points - centres[fit.label]) * np.sqrt(weight)[:, None]
         scatter = np.array([offset[rows].T @ offset[rows] for rows in members(fit.label, classes)])
         scatter += self.PRIOR * np.eye(axes.shape[1])
-        whiten = np.linalg.inv(np.linalg.cholesky(scatter))
-        self._whiten = whiten.reshape(-1, axes.shape[1]).T.astype(np.float32)
-        self._centres = np.einsum("cij,cj->ci", whiten, centres).ravel().astype(np.float32)
+        self._whiten = np.linalg.cholesky(np.linalg.inv(scatter)).astype(np.float32)
+        self._side_by_side = np.hstack(list(self._whiten))
+        self._centres = np.einsum("ci,cij->cj", centres, self._whiten).astype(np.float32)
         log_volume = np.linalg.slogdet(scatter / (self._count + self.PRIOR)[:, None, None])[1] / 2
         self._offset = (np.log(self._count) - log_volume).astype(np.float32)
 
     def votes(self, pixels: Pixels) -> np.ndarray:
-        return np.vstack([self._votes(chunk) for chunk in pixels.in_chunks(len(self._centres))])
+        return np.vstack([self._votes(chunk) for chunk in pixels.in_chunks(self._centres.size)])
+
+    def remoteness(self, points: np.ndarray, label: np.ndarray) -> np.ndarray:
+        """The log squared Mahalanobis distance from each point to one class; about 0 for a typical member."""
+        classes, columns = self._centres.shape
+        offset = in_group_columns(points @ self._axes, label, classes) @ self._whiten.reshape(-1, columns)
+        offset -= self._centres.take(label, 0)
+        return np.log(squared_lengths(offset) * (self._count + self.PRIOR)[label] / columns + 0.1)
 
     def _votes(self, pixels: Pixels) -> np.ndarray:
         columns, given = self._axes.shape[1], (np.arange(len(pixels)), pixels.label)
-        offset = pixels.points @ self._axes @ self._whiten - self._centres
+        offset = pixels.points @ self._axes @ self._side_by_side - self._centres.ravel()
         distance = squared_lengths(offset.reshape(len(pixels), -1, columns))
         weight, count = pixels.weight / self._unit_weight[pixels.label], self._count[pixels.label]
         stretch = count / np.maximum(count - weight, 0.1 * count)
@@ -143,25 +150,19 @@ class Neighbours:
         self._ballots = np.zeros((len(references), classes), np.float32)
         self._ballots[np.arange(len(references)), references.label] = references.weight
 
-    def votes(self, pixels: Pixels) -> np.ndarray:
-        return np.vstack([self._votes(chunk) for chunk in pixels.in_chunks(len(self._points))])
+    def votes_and_distance(self, pixels: Pixels) -> tuple[np.ndarray, np.ndarray]:
+        """The votes, and the squared distance to the nearest reference of any class."""
+        votes, distance = zip(*map(self._look, pixels.in_chunks(len(self._points))))
+        return np.vstack(votes), np.concatenate(distance)
 
-    def nearest(self, pixels: Pixels) -> np.ndarray:
-        """The squared distance to the nearest reference of any class."""
-        return np.concatenate([self._distances(chunk).min(axis=1) for chunk in pixels.in_chunks(len(self._points))])
-
-    def _distances(self, pixels: Pixels) -> np.ndarray:
+    def _look(self, pixels: Pixels) -> tuple[np.ndarray, np.ndarray]:
         table = squared_distances(pixels.points @ self._axes, self._points)
         np.abs(table, out=table)
         table += 0.01
-        shared = np.flatnonzero(np.isin(pixels.body, self._references.body))
-        table[shared] += np.float32(1e4) * (pixels.body[shared, None] == self._references.body)
-        return table
-
-    def _votes(self, pixels: Pixels) -> np.ndarray:
-        table = self._distances(pixels)
-        np.divide(table.min(axis=1, keepdims=True), table, out=table)
+        np.putmask(table, pixels.body[:, None] == self._references.body, 1e6)
+        nearest = table.min(axis=1)
+        np.divide(nearest[:, None], table, out=table)
         table *= table
         table *= table
         votes = table @ self._ballots
-        return votes / votes.sum(axis=1, keepdims=True)
+        return votes / votes.sum(axis=1, keepdims=True), nearest

@@ -10,10 +10,11 @@ from ..progress import SILENT, Progress
 from ..samples import Samples
 from ..scores import Scores
 from ..threads import in_threads, one_blas_thread
+from ..wording import counted
 from .judges import Judges, shipped
 from .layout import Bodies
+from .pairs import INSEPARABLE, separability
 from .panel import Panel
-from .separability import INSEPARABLE, separability
 from .suspects import queue
 from .thinning import thinned
 from .verdicts import Verdicts, on_points, on_polygons
@@ -31,14 +32,16 @@ class CheckScores(Scores):
 def check(samples: Samples, *, seed: int = 0, progress: Progress = SILENT, judges: Judges | None = None) -> CheckScores:
     """The probability that each label is right, and the likely mistakes. Only benchmarks pass their own `judges`."""
     samples.require_two_classes()
+    # A stream of its own: labels that were simulated from the same seed would steer the sample.
+    rng = np.random.default_rng(np.random.SeedSequence(seed).spawn(1)[0])
     with one_blas_thread():
         coarse, stand_in = thinned(samples, Bodies.of(samples), progress.part(0, 0.1))
-        panel = Panel(coarse, Bodies.of(coarse), np.random.default_rng(seed), progress.part(0.1, 0.2))
+        panel = Panel(coarse, Bodies.of(coarse), rng, progress.part(0.1, 0.2))
         verdicts = _verdicts(panel, judges or shipped(), progress.part(0.2, 0.9))
         unknown = _not_assessed(samples, panel)
         unjudged = np.isin(np.arange(len(samples.classes)), list(unknown))[coarse.label]
         verdicts.doubt[unjudged], verdicts.mistake[unjudged] = np.nan, -1
-        votes = (panel.linear_votes + panel.student.votes(panel.sample)) / 2
+        votes = panel.sample_opinions.consensus
         inseparable = separability(votes, panel.sample.label) < INSEPARABLE
         suspects = queue(samples, stand_in, panel, verdicts, inseparable, progress.part(0.9, 1))
     confidence = 1 - verdicts.doubt[stand_in]
@@ -53,17 +56,18 @@ def _verdicts(panel: Panel, judges: Judges, progress: Progress) -> Verdicts:
     pixels = int(np.clip(min(count // 2 + 1, 2**21 // len(panel.samples.classes)), 2048, _BLOCK))
     jobs = [(on_polygons, rows) for rows in bodies.in_blocks(bodies.size > 1, pixels)]
     jobs += [(on_points, rows) for rows in bodies.in_blocks(bodies.size == 1, pixels)]
-    whole = Verdicts(np.empty(count, np.float32), np.empty(count, np.int32), np.empty(count, bool))
+    verdicts = Verdicts(*(np.empty(count, dtype) for dtype in (np.float32, np.int32, bool, bool)))
     for (_, rows), block in zip(jobs, in_threads(lambda job: job[0](panel, judges, job[1]), jobs, progress)):
-        whole.doubt[rows], whole.mistake[rows], whole.near_rim[rows] = block.doubt, block.mistake, block.near_rim
-    return whole
+        for name, values in vars(block).items():
+            getattr(verdicts, name)[rows] = values
+    return verdicts
 
 
 def _not_assessed(samples: Samples, panel: Panel) -> dict[int, str]:
     if not panel.sample.points.any():
-        return dict.fromkeys(range(len(samples.classes)), "No band varies over the labelled pixels.")
+        return dict.fromkeys(range(len(samples.classes)), "no band varies over the labelled pixels")
     return {
-        label: f"It has only {size} labelled pixel{'s' * (size > 1)}, and at least {FEWEST_PIXELS} are needed."
+        label: f"it has only {counted(size, 'labelled pixel')}, and at least {FEWEST_PIXELS} are needed"
         for label, size in enumerate(samples.class_sizes.tolist())
         if size < FEWEST_PIXELS
     }

@@ -5,17 +5,16 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
 
-from .arrays import group_sums, log_odds, others_only, own, squared_lengths
-from .classifiers import Pixels
+from ..groups import run_starts
+from .arrays import group_sums, in_group_columns, log_odds, others_only, own, squared_lengths
 from .layout import touching
 from .panel import Panel
 from .tree import Tree, grow
 
 Evidence = dict[str, np.ndarray]  # name -> one value for each thing judged
 
-_LARGEST_PART = 0.5  # of its polygon. Of two parts that differ, the smaller is the one in doubt
+_LARGEST_PART = 0.85  # of its polygon; more than this is judged with the whole
 _PRIOR = 8  # pixels' worth of the typical covariance in a polygon's own
 
 
@@ -33,29 +32,39 @@ class Polygons:
 
 def of_points(panel: Panel, rows: np.ndarray) -> Evidence:
     pixels = panel.pixels(rows)
-    evidence = {}
-    for name in ("linear", "student", "kernel", "neighbours"):
-        votes = getattr(panel, name).votes(pixels)
-        evidence[f"{name} vote"] = log_odds(own(votes, pixels.label))
-        evidence[f"{name} rival"] = log_odds(others_only(votes, pixels.label).max(axis=1))
-    evidence["class size"] = np.log(panel.class_sizes / panel.class_sizes.mean())[pixels.label]
-    evidence["point share"] = np.full(len(rows), panel.point_share)
-    return evidence | _of_scene(panel, len(rows))
+    opinions, label = panel.opinions(pixels), pixels.label
+    return {
+        "consensus": log_odds(own(opinions.consensus, label), 0.01),
+        "consensus for a rival": log_odds(others_only(opinions.consensus, label).max(axis=1)),
+        "kernel vote": log_odds(own(opinions.kernel, label)),
+        "linear vote": log_odds(own(opinions.linear, label)),
+        "distance to own class": panel.student.remoteness(pixels.points, label),
+        "distance to any label": np.log(opinions.distance / panel.usual_distance),
+        "class size": np.log(panel.class_sizes / panel.class_sizes.mean())[label],
+        "point share": np.full(len(rows), panel.point_share),
+    } | _of_scene(panel, len(rows))
 
 
 def of_polygons(panel: Panel, rows: np.ndarray) -> Polygons:
     """The rows hold whole bodies, one after another."""
     pixels = panel.pixels(rows)
-    body = np.cumsum(np.diff(pixels.body, prepend=pixels.body[0]) != 0)
+    first = run_starts(pixels.body)
+    body = np.cumsum(first) - 1
     size = np.bincount(body).astype(np.float32)
     means = group_sums(body, pixels.points, len(size)) / size[:, None]
     texture = (pixels.points - means.take(body, 0)) @ panel.texture_axes
-    vote = own(panel.linear.votes(pixels), pixels.label)
+    linear, kernel = (own(each.votes(pixels), pixels.label) for each in (panel.linear, panel.kernel))
     links = touching(body, panel.samples.row[rows], panel.samples.col[rows])
     tree = grow(texture, links)
-    parts, part_evidence = _of_parts(tree, body, links, texture, vote)
+    parts, part_evidence = _of_parts(tree, body, links, texture, linear)
+    part_size = tree.sums(np.ones(len(rows)))[parts]
+    part_evidence["kernel vote"] = log_odds(tree.sums(kernel)[parts] / part_size)
+    remoteness = panel.student.remoteness(pixels.points, pixels.label)
+    part_evidence["distance to own class"] = tree.sums(remoteness)[parts] / part_size
     part_evidence |= _of_scene(panel, len(parts))
-    return Polygons(body, links, tree, parts, part_evidence, _of_wholes(panel, pixels, body, means, vote))
+    votes = (np.bincount(body, each) / size for each in (linear, kernel))
+    whole_evidence = _of_wholes(panel, pixels.body[first], means, *votes)
+    return Polygons(body, links, tree, parts, part_evidence, whole_evidence)
 
 
 def _of_scene(panel: Panel, count: int) -> Evidence:
@@ -66,52 +75,42 @@ def _of_scene(panel: Panel, count: int) -> Evidence:
     }
 
 
-def _of_wholes(panel: Panel, pixels: Pixels, body: np.ndarray, means: np.ndarray, vote: np.ndarray) -> Evidence:
-    size = np.bincount(body)
-    first = np.cumsum(size) - size
-    label = pixels.label[first]
-    to_own, to_other = panel.peers.distances(means, label, size, panel.in_sample[pixels.body[first]])
-    some = np.flatnonzero((np.arange(len(body)) - first[body]) % (1 + size // 64)[body] == 0)
-    held_out = own(panel.kernel.votes(pixels[some]), pixels.label[some])
+def _of_wholes(panel: Panel, bodies: np.ndarray, means: np.ndarray, linear: np.ndarray, kernel: np.ndarray) -> Evidence:
+    size, label = panel.bodies.size[bodies], panel.bodies.label[bodies]
+    to_own, to_other = panel.peers.distances(means, label, size, panel.in_sample[bodies])
     return {
-        "linear vote": log_odds(np.bincount(body, vote) / size),
-        "kernel vote": log_odds(np.bincount(body[some], held_out) / np.bincount(body[some])),
+        "linear vote": log_odds(linear),
+        "kernel vote": log_odds(kernel),
         "distance to own class": np.log(to_own + 0.05),
         "distance to other class": np.log(to_other + 0.05),
         "share of class": size / panel.class_sizes[label],
-        "smallness": 1 / size,
     } | _of_scene(panel, len(size))
 
 
 def _of_parts(
     tree: Tree, body: np.ndarray, links: np.ndarray, texture: np.ndarray, vote: np.ndarray
 ) -> tuple[np.ndarray, Evidence]:
-    """`texture` is each pixel's offset from its body's mean."""
+    """`texture` is each pixel's offset from its body's mean, so a body's adds up to 0."""
     columns = texture.shape[1]
-    body_size = np.bincount(body).astype(np.float32)
     degree = np.bincount(links.ravel(), minlength=len(body))
-    scalars = np.column_stack([np.ones(len(body)), vote, squared_lengths(texture), degree, degree < 4])
-    totals = tree.sums(scalars).T
-    node_body = tree.spread_up(body)
-    parts = np.flatnonzero(totals[0] <= _LARGEST_PART * body_size[node_body])
-    size, votes, squares, degrees, rim = totals[:, parts]
-    whole, whole_votes, whole_squares, whole_degrees, _ = group_sums(body, scalars, len(body_size))[node_body[parts]].T
-    whole, whole_votes, whole_squares, whole_degrees = (
-        v.astype(np.float32) for v in (whole, whole_votes, whole_squares, whole_degrees)
-    )
+    scalars = np.array([np.ones(len(body)), vote, squared_lengths(texture), degree], np.float32).T
+    of_node, of_body = tree.sums(scalars), group_sums(body, scalars, body[-1] + 1).take(tree.spread_up(body), 0)
+    parts = np.flatnonzero(of_node[:, 0] <= _LARGEST_PART * of_body[:, 0])
+    size, votes, squares, degrees = of_node.take(parts, 0).T
+    whole, whole_votes, whole_squares, _ = of_body.take(parts, 0).T
     rest = whole - size
 
     sums = tree.sums(texture)
     total = sums.take(parts, 0)
     between = squared_lengths(total) / size
     parent = tree.parent[parts]
-    # A piece that touches no other has the rest of its body for a neighbour.
-    beside_size = np.where(parent < 0, whole, totals[0][parent]) - size
-    beside = (sums.take(parent, 0) * (parent >= 0)[:, None] - total) / beside_size[:, None]
+    # A piece's neighbour is what it was merged with, or the rest of its body where it touches nothing.
+    neighbour_size = np.where(parent < 0, whole, of_node[parent, 0]) - size
+    neighbour = (sums.take(parent, 0) * (parent >= 0)[:, None] - total) / neighbour_size[:, None]
     explained = squared_lengths(tree.sums(_whitened_by_body(texture, body)).take(parts, 0)) * whole / (size * rest)
     explained = np.minimum(explained, 0.999)
-    inner = 2 * tree.sums(tree.inner_links)[parts]
-    outline = np.maximum(4 * size - inner, 1)
+    inner_sides = 2 * tree.sums(tree.inner_links)[parts]
+    outline = np.maximum(4 * size - inner_sides, 1)
 
     def log_mean(squared: np.ndarray) -> np.ndarray:
         return np.log(np.maximum(squared, 0) / columns + 0.02)
@@ -122,23 +121,21 @@ def _of_parts(
         "contrast": log_mean(between / size * (whole / rest) ** 2),
         "contrast in own spread": log_mean(explained / (1 - explained) * (whole + _PRIOR) * whole / (size * rest)),
         "scatter explained": log_odds(explained, 0.005),
-        "contrast to neighbour": log_mean(squared_lengths(total / size[:, None] - beside)),
-        "size to neighbour": np.log(size / (size + beside_size)),
+        "contrast to neighbour": log_mean(squared_lengths(total / size[:, None] - neighbour)),
+        "size to neighbour": np.log(size / (size + neighbour_size)),
         "spread": log_mean((squares - between + columns / 2) / (size - 0.5)),
         "spread of the rest": log_mean((whole_squares - squares - between * whole / rest + columns / 2) / (rest - 0.5)),
         "size": np.log(size),
         "share": np.log(size / whole),
+        "majority": np.maximum(size / whole - 0.4, 0),
         "outline": np.log(outline / np.sqrt(size)),
-        "rim": rim / size,
-        "enclosed": np.minimum((degrees - inner) / outline, 1),
-        "polygon thickness": whole_degrees / whole,
+        "enclosed": np.minimum((degrees - inner_sides) / outline, 1),
     }
 
 
 def _whitened_by_body(texture: np.ndarray, body: np.ndarray) -> np.ndarray:
     """In units of each body's own scatter. Sparse products do this for all bodies at once."""
-    count, columns = texture.shape
-    places = (body[:, None] * columns + np.arange(columns)).ravel()
-    by_body = sparse.csr_matrix((texture.ravel().astype(np.float64), places, np.arange(count + 1) * columns))
+    columns = texture.shape[1]
+    by_body = in_group_columns(texture.astype(np.float64), body, body[-1] + 1)
     scatter = (by_body.T @ texture).reshape(-1, columns, columns) + _PRIOR * np.eye(columns)
     return by_body @ np.linalg.cholesky(np.linalg.inv(scatter)).reshape(-1, columns)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -15,9 +15,19 @@ from .layout import Bodies
 from .peers import Peers
 
 _SAMPLE, _SAMPLE_A_CLASS = 4000, 30
-_COMPONENTS, _CLASS_AXES, _TEXTURE_AXES = 32, 16, 12
-_LANDMARKS, _REFERENCES, _FOLDS = 256, 1024, 12
+_COMPONENTS, _CLASS_AXES, _TEXTURE_AXES = 32, 12, 12
+_LANDMARKS, _REFERENCES, _FOLDS = 384, 1024, 12
 _CONFIRMED_WEIGHT = 3
+
+
+@dataclass(frozen=True)
+class Opinions:
+    """What some pixels look like. Votes are (pixels, classes)."""
+
+    linear: np.ndarray
+    kernel: np.ndarray
+    consensus: np.ndarray  # the mean vote of all four classifiers
+    distance: np.ndarray  # (pixels,) squared, to the nearest labelled pixel of another body
 
 
 class Panel:
@@ -61,10 +71,11 @@ class Panel:
         self.peers = self._peers(within + (0.03 * np.trace(self._total) / len(within) + 1e-5) * np.eye(len(within)))
 
         self.sample = fit
-        self.linear_votes, self.kernel_votes = linear_votes, self.kernel.votes(fit)
+        self.sample_opinions = opinions = self.opinions(fit)
         self.linear_agreement, self.kernel_agreement = (
-            np.average(own(votes, fit.label), weights=weight) for votes in (self.linear_votes, self.kernel_votes)
+            np.average(own(votes, fit.label), weights=weight) for votes in (opinions.linear, opinions.kernel)
         )
+        self.usual_distance = np.median(opinions.distance)
         self.class_sizes = samples.class_sizes
         self.point_share = np.count_nonzero(bodies.size == 1) / len(samples)
 
@@ -73,6 +84,11 @@ class Panel:
         weight = np.where(self.rows[place] == rows, self._weight[place], 0)
         points = self._project(self.samples.spectra.take(rows, 0))
         return Pixels(points, self.samples.label[rows], self.bodies.of_pixel[rows], weight)
+
+    def opinions(self, pixels: Pixels) -> Opinions:
+        linear, kernel = self.linear.votes(pixels), np.maximum(self.kernel.votes(pixels), 0)
+        neighbours, distance = self.neighbours.votes_and_distance(pixels)
+        return Opinions(linear, kernel, (linear + kernel + neighbours + self.student.votes(pixels)) / 4, distance)
 
     def _student(self, fit: Pixels) -> Student:
         axes = telling_axes(self._total, with_floor(_within_classes(fit), 0.01), _CLASS_AXES)[0]

@@ -11,9 +11,11 @@ from scipy.sparse.csgraph import connected_components
 from . import evidence
 from .judges import Judges
 from .panel import Panel
+from .tree import Tree
 
-LEAST_DOUBT = 0.08  # for a place in the queue
-_STEP = 0.3  # a piece inside a suspect is one of its own where it is this much more in doubt
+_LEAST_ODDS = 0.05  # for a place in the queue
+_STANDS_OUT = 6  # a piece inside a suspect is one of its own where its odds are this many times higher
+_LIKELY_ODDS = 2  # suspects with higher odds than this are one mistake where they touch
 
 
 @dataclass(frozen=True)
@@ -22,54 +24,62 @@ class Verdicts:
 
     doubt: np.ndarray  # the probability that the label is wrong
     mistake: np.ndarray  # a row that names the mistake that the pixel would be part of; -1 for none
-    near_rim: np.ndarray  # within two pixels of its polygon's outline
+    with_whole: np.ndarray  # in doubt because its whole body is
+    near_rim: np.ndarray  # within two pixels of its body's outline
 
 
 def on_points(panel: Panel, judges: Judges, rows: np.ndarray) -> Verdicts:
-    doubt = _probability(judges.point.odds(evidence.of_points(panel, rows))) * ~panel.samples.confirmed[rows]
-    return Verdicts(doubt, np.where(doubt >= LEAST_DOUBT, rows, -1), np.ones(len(rows), bool))
+    odds = judges.point.odds(evidence.of_points(panel, rows)) * ~panel.samples.confirmed[rows]
+    every = np.ones(len(rows), bool)
+    return Verdicts(odds / (1 + odds), np.where(odds >= _LEAST_ODDS, rows, -1), every, every)
 
 
 def on_polygons(panel: Panel, judges: Judges, rows: np.ndarray) -> Verdicts:
     """A pixel's odds of being wrong are the sum of the odds of its polygon and of every piece that holds it."""
     block = evidence.of_polygons(panel, rows)
     tree, count, confirmed = block.tree, len(rows), panel.samples.confirmed[rows]
-    odds = np.zeros(len(tree.parent), np.float32)
-    odds[block.parts] = judges.part.odds(block.part_evidence)
-    whole = judges.whole.odds(block.whole_evidence)
-    if confirmed.any():  # what holds a confirmed pixel is not wrong as a whole
-        odds[tree.sums(confirmed) > 0] = 0
-        whole[block.body[confirmed]] = 0
-
+    part_odds = np.zeros(len(tree.parent), np.float32)
+    part_odds[block.parts] = judges.part.odds(block.part_evidence)
+    whole_odds = judges.whole.odds(block.whole_evidence)
+    if confirmed.any():  # what holds a confirmed pixel cannot be wrong throughout
+        part_odds[tree.sums(confirmed) > 0] = 0
+        whole_odds[block.body[confirmed]] = 0
     body = tree.spread_up(block.body)
-    named_doubt = _probability(whole)[body]
-    named = np.where(named_doubt >= LEAST_DOUBT, len(odds) + body, -1)
+    odds, named, named_odds = (values[:count] for values in _handed_down(tree, body, whole_odds, part_odds))
+    mistake = _joined(named, named_odds > _LIKELY_ODDS, block.links)
+    a_row = np.zeros(mistake.max() + 1, int)
+    a_row[mistake] = rows
+    with_whole = named >= len(part_odds)
+    return Verdicts(
+        odds / (1 + odds), np.where(named < 0, -1, a_row[mistake]), with_whole, _near_rim(block.links, count)
+    )
 
-    def name_if_it_stands_out(nodes: np.ndarray) -> None:
-        doubt = _probability(odds[nodes])
-        stands_out = doubt >= np.where(named[nodes] < 0, LEAST_DOUBT, named_doubt[nodes] + _STEP)
-        named[nodes[stands_out]], named_doubt[nodes[stands_out]] = nodes[stands_out], doubt[stands_out]
+
+def _handed_down(tree: Tree, body: np.ndarray, whole_odds: np.ndarray, part_odds: np.ndarray) -> tuple[np.ndarray, ...]:
+    """For each node: its odds with those of all that holds it, the suspect that it lies in, and that one's odds.
+
+    A suspect is a node, a body (numbered after the nodes), or -1 for none.
+    """
+    named_odds = whole_odds[body]
+    named = np.where(named_odds >= _LEAST_ODDS, len(body) + body, -1)
+    odds = part_odds.copy()
+
+    def name_those_that_stand_out(nodes: np.ndarray) -> None:
+        nodes = nodes[odds[nodes] >= np.where(named[nodes] < 0, _LEAST_ODDS, _STANDS_OUT * named_odds[nodes])]
+        named[nodes], named_odds[nodes] = nodes, odds[nodes]
 
     tops = np.flatnonzero(tree.parent < 0)
-    odds[tops] += whole[body[tops]]
-    name_if_it_stands_out(tops)
+    odds[tops] += named_odds[tops]
+    name_those_that_stand_out(tops)
     for nodes, parents in tree.downwards():
         odds[nodes] += odds[parents]
-        named[nodes], named_doubt[nodes] = named[parents], named_doubt[parents]
-        name_if_it_stands_out(nodes)
-    mistake = _joined(named[:count], named_doubt[:count] >= 0.5, block.links)
-    first_row = np.zeros(mistake.max() + 1, int)
-    first_row[mistake] = rows
-    mistake = np.where(named[:count] < 0, -1, first_row[mistake])
-    return Verdicts(_probability(odds[:count]), mistake, _near_rim(block.links, count))
-
-
-def _probability(odds: np.ndarray) -> np.ndarray:
-    return odds / (1 + odds)
+        named[nodes], named_odds[nodes] = named[parents], named_odds[parents]
+        name_those_that_stand_out(nodes)
+    return odds, named, named_odds
 
 
 def _joined(named: np.ndarray, likely: np.ndarray, links: np.ndarray) -> np.ndarray:
-    """Likely mistakes that touch are one mistake."""
+    """New numbers for the pixels' suspects, the same for likely ones that touch."""
     first, second = named[links[:, likely[links[0]] & likely[links[1]]]] + 1
     apart = first != second
     graph = sparse.csr_matrix((apart[apart], (first[apart], second[apart])), (named.max() + 2,) * 2)

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..groups import members
 
-INSEPARABLE = 0.7  # a pair that is ranked the right way round less often than this
+INSEPARABLE = 0.7  # a pair is inseparable where less than this share of its pixels prefer their own class
 _FEWEST = 10  # pixels of each class, for a pair to be called inseparable
 
 
