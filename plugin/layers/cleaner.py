@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -13,16 +13,16 @@ from qgis.core import QgsCoordinateReferenceSystem, QgsCoordinateTransformContex
 from ..core.choices import Cleaning
 from ..core.cleaning import training_weights
 from ..core.errors import SecondOpinionError
-from ..core.groups import run_starts
-from ..core.places import MOST_SIDE, row_and_col
+from ..core.places import row_and_col
 from ..core.progress import Progress
 from ..core.wording import counted, listed
 from ..data.confidence_source import Confidence
 from .corrections import Corrections
 from .cutting import single_parts
+from .footprint import Footprint
 from .geometry import Projector
 from .labels import Labels
-from .parts import Edited, Footprint, Part
+from .parts import Edited, Part
 from .review_file import Review
 from .sampling import EVERY_SCENE, scene_numbers
 
@@ -44,7 +44,7 @@ class Weighed:
 
     @cached_property
     def kept(self) -> np.ndarray:
-        return one_for_each_class(self.footprint, np.flatnonzero(self.weight > 0))
+        return self.footprint.one_for_each_class(np.flatnonzero(self.weight > 0))
 
 
 class Cleaner:
@@ -96,7 +96,7 @@ class Cleaner:
         counts: Counter[str] = Counter()
         for number, stage in progress.split(range(len(self._rasters))):
             footprint = self._footprint(number, edited.parts, stage)
-            counts += class_counts(footprint, one_for_each_class(footprint, np.arange(len(footprint.part))))
+            counts += footprint.class_counts(footprint.one_for_each_class(np.arange(len(footprint.part))))
         if self._rasters and not counts and not edited.changed:
             raise SecondOpinionError(
                 f"No label lies on “{self._rasters[0].stack.name}”. Choose the confidence raster that was made from "
@@ -115,11 +115,10 @@ class Cleaner:
             weighed = self._weigh(number, parts, rule, stage.part(0, 0.2))
             footprint, dropped = weighed.footprint, weighed.weight == 0
             left = [[part] for part in parts]
-            for index in stage.part(0.2, 1).over(np.unique(footprint.part[dropped]).tolist()):
-                part = parts[index]
-                _, off = footprint.carve(index, part.geometry, dropped[footprint.rows_of(index)])
-                left[index] = [replace(part, geometry=geometry) for geometry in off]
-                changed.add(part.feature)
+            for index, step in stage.part(0.2, 1).split(np.flatnonzero(np.bincount(footprint.part[dropped])).tolist()):
+                pieces = footprint.divide(index, dropped[footprint.rows_of(index)].astype(np.int8), 0, step)
+                left[index] = [piece for lost, piece in pieces if not lost]
+                changed.add(parts[index].feature)
             parts = [part for own in left for part in own]
         return Edited(parts, changed)
 
@@ -139,21 +138,3 @@ class Cleaner:
         grid = self._rasters[number].stack.grid
         present = [own in (number, EVERY_SCENE) for own in self._scene_of]
         return Footprint(parts, present, grid, Projector(self._crs, grid.crs, self._context), progress)
-
-
-def one_for_each_class(footprint: Footprint, rows: np.ndarray) -> np.ndarray:
-    """Those rows, less any that repeats a pixel of its class."""
-    numbers = {name: number for number, name in enumerate({part.name for part in footprint.parts})}
-    label = footprint.per_pixel([numbers[part.name] for part in footprint.parts], np.int64)[rows]
-    keys = footprint.places[rows] + label * MOST_SIDE**2
-    order = np.argsort(keys, kind="stable")
-    first = np.zeros(len(rows), bool)
-    first[order] = run_starts(keys[order])
-    return rows[first]
-
-
-def class_counts(footprint: Footprint, rows: np.ndarray) -> Counter[str]:
-    counts: Counter[str] = Counter()
-    for part, size in zip(footprint.parts, np.bincount(footprint.part[rows]).tolist()):
-        counts[part.name] += size
-    return +counts

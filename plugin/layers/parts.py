@@ -1,27 +1,19 @@
-"""Labels as single polygons, lines and points, which can be cut along pixel edges and written out again."""
+"""Labels as single polygons, lines and points, which can be edited and written out again."""
 
 from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
 from qgis.core import QgsField, QgsFields, QgsGeometry, QgsWkbTypes
 
-from ..core.errors import SecondOpinionError
-from ..core.groups import run_starts
-from ..core.limits import MOST_PIXELS
-from ..core.places import MOST_SIDE, place, row_and_col
 from ..core.progress import Progress
 from ..core.wording import counted, listed
-from ..data.grid import Grid
-from ..data.rasterise import rasterise
-from .cutting import POINTS, Pixels, cut, joined, like, repaired, single_parts
-from .geometry import POLYGONS, Projector, flat, shapes
+from .cutting import POINTS, joined, like, repaired, single_parts
+from .geometry import POLYGONS
 from .labels import Labels
-from .outlines import outline
 from .sources import FeatureSource
 from .tables import Row
 
@@ -32,6 +24,7 @@ class Part:
     name: str
     geometry: QgsGeometry  # single, in the labels' CRS
     confirmed: bool = False
+    sheet: str = ""  # a polygon that is cut very finely is first divided into sheets, each a row of the output
 
 
 @dataclass(frozen=True)
@@ -61,14 +54,14 @@ class Edited:
         )
 
     def rows(self, labels: Labels, attributes: Callable[[int, str], list[Any]], progress: Progress) -> Iterator[Row]:
-        """One row for each feature and class, from which `attributes` makes its values."""
-        grouped: dict[tuple[int, str], list[Part]] = defaultdict(list)
+        """One row for each feature, class and sheet. `attributes` makes its values from the first two."""
+        grouped: dict[tuple[int, str, str], list[Part]] = defaultdict(list)
         for part in self.parts:
-            grouped[part.feature, part.name].append(part)
-        for index, name in progress.over(list(grouped)):
+            grouped[part.feature, part.name, part.sheet].append(part)
+        for index, name, sheet in progress.over(list(grouped)):
             geometry = QgsGeometry(labels.geometries[index])
             yield (
-                _rejoined(geometry, grouped[index, name]) if index in self.changed else geometry,
+                _rejoined(geometry, grouped[index, name, sheet]) if index in self.changed else geometry,
                 attributes(index, name),
             )
 
@@ -92,59 +85,3 @@ def _rejoined(original: QgsGeometry, parts: Sequence[Part]) -> QgsGeometry:
     if len({part.confirmed for part in parts}) > 1 and original.type() == POLYGONS:
         geometries = [joined([repaired(geometry) for geometry in geometries])]
     return original if original.type() == POINTS and not original.isMultipart() else like(original, geometries)
-
-
-class Footprint:
-    """The pixels under each part on one grid, sorted by part and then by place."""
-
-    def __init__(
-        self, parts: Sequence[Part], present: Sequence[bool], grid: Grid, to_grid: Projector, progress: Progress
-    ) -> None:
-        """`present` says of each feature whether it counts on this scene."""
-        self.parts, self.grid = parts, grid
-        self._to_grid, self.to_labels = to_grid, to_grid.reversed()
-        self._pixels = Pixels(grid)
-        found = shapes(to_grid(flat(p.geometry)) if present[p.feature] else QgsGeometry() for p in progress.over(parts))
-        runs = rasterise(found, grid)
-        if runs.length.sum() > MOST_PIXELS:
-            raise SecondOpinionError(
-                f"The labels cover {runs.length.sum():,} pixels, and the limit is {MOST_PIXELS:,}. Use part of them."
-            )
-        progress.stop_if_cancelled()
-        order = np.lexsort((runs.start, runs.part))
-        order = order[run_starts(runs.part[order], runs.start[order])]  # a line can cross its own pixel twice
-        owner = found.owner[runs.part[order]]
-        self.part, self.places = replace(runs, part=owner, start=runs.start[order], length=runs.length[order]).pixels()
-        self._ends = np.searchsorted(self.part, np.arange(len(parts) + 1))
-        self._clipped = set(found.owner[runs.clipped].tolist())
-
-    def rows_of(self, index: int) -> slice:
-        return slice(self._ends[index], self._ends[index + 1])
-
-    def parts_at(self, rows: np.ndarray | slice) -> list[Part]:
-        return [self.parts[index] for index in np.flatnonzero(np.bincount(self.part[rows])).tolist()]
-
-    def per_pixel(self, values: Sequence[Any], dtype: type) -> np.ndarray:
-        """From one value a part."""
-        return np.array(values, dtype)[self.part]
-
-    def carve(self, index: int, shape: QgsGeometry, picked: np.ndarray) -> tuple[list[QgsGeometry], list[QgsGeometry]]:
-        """The pieces of a part, or of what is left of it, on the `picked` of its pixels and off them."""
-        if not picked.any():
-            return [], [shape]
-        if picked.all() and index not in self._clipped:
-            return [shape], []
-        own = self.places[self.rows_of(index)]
-        places = np.r_[own[picked], self._margin(own, own[picked])] if shape.type() == POLYGONS else own[picked]
-        ground = outline(self.grid, *row_and_col(places))
-        on, off = cut(repaired(self._to_grid(flat(shape))), ground, self._pixels)
-        if not (on and off):
-            return ([shape], []) if on else ([], [shape])
-        return [self.to_labels(each) for each in on], [self.to_labels(each) for each in off]
-
-    def _margin(self, own: np.ndarray, picked: np.ndarray) -> np.ndarray:
-        """The pixels beside the picked ones that the part only grazes. Left alone, they would make whiskers."""
-        steps = place(*np.indices((3, 3)).reshape(2, -1) - 1)
-        near = np.unique(picked[:, None] + steps)
-        near = near[(near >= 0) & (near // MOST_SIDE < self.grid.height) & (near % MOST_SIDE < self.grid.width)]
-        return near[own[np.minimum(np.searchsorted(own, near), len(own) - 1)] != near]

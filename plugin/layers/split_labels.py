@@ -12,11 +12,11 @@ from ..core.places import place
 from ..core.progress import Progress
 from ..core.wording import counted
 from ..data.sampling import Sampled
-from .cutting import joined
 from .fields import field, field_index, fields
+from .footprint import Footprint
 from .geometry import Projector
 from .labels import Labels, read_labels
-from .parts import Edited, Footprint, Part, edited_type, with_room
+from .parts import Edited, Part, edited_type, with_room
 from .sampling import EVERY_SCENE, SamplingJob, scene_numbers
 from .tables import Table
 
@@ -35,12 +35,12 @@ def split_table(
         footprint = _footprint(job, sampled, labels, waiting, scene, stage.part(0, 0.2))
         numbers = _look_up(footprint, sampled, scene, part_of)
         parts, waiting = waiting, []
-        for index in stage.part(0.2, 1).over(range(len(parts))):
+        for index, step in stage.part(0.2, 1).split(range(len(parts))):
             own = numbers[footprint.rows_of(index)]
             if (own < 0).all():
                 waiting.append(parts[index])
                 continue
-            done += _divided(footprint, index, own, names[parts[index].name])
+            done += _divided(footprint, index, own, names[parts[index].name], step)
             changed.add(parts[index].feature)
     if waiting:
         progress.warn(f"{counted(len(waiting), 'label')} gave no pixel, and so kept the name of the whole class.")
@@ -80,12 +80,10 @@ def _look_up(footprint: Footprint, sampled: Sampled, scene: int, part_of: np.nda
     return numbers
 
 
-def _divided(footprint: Footprint, index: int, numbers: np.ndarray, names: Sequence[str]) -> list[Part]:
+def _divided(
+    footprint: Footprint, index: int, numbers: np.ndarray, names: Sequence[str], progress: Progress
+) -> list[Part]:
     """The commonest part also takes the ground that was not sampled."""
-    part = footprint.parts[index]
     main = int(np.bincount(numbers[numbers >= 0]).argmax())
-    pieces, rest = [], [part.geometry]
-    for number in set(np.unique(numbers).tolist()) - {-1, main}:
-        on, rest = footprint.carve(index, joined(rest), numbers == number)
-        pieces += [replace(part, name=names[number], geometry=geometry) for geometry in on]
-    return [replace(part, name=names[main], geometry=geometry) for geometry in rest] + pieces
+    pieces = footprint.divide(index, np.where(numbers < 0, main, numbers), main, progress)
+    return [replace(piece, name=names[number]) for number, piece in pieces]

@@ -14,7 +14,7 @@ from ..core.errors import SecondOpinionError
 from ..core.progress import Progress
 from ..core.wording import counted, listed
 from ..data.confidence_source import Confidence
-from ..layers.cleaner import Cleaner, Rule, Weighed, class_counts
+from ..layers.cleaner import Cleaner, Rule, Weighed
 from ..layers.cleaning_summary import Census, Summary
 from ..layers.labels import Labels, read_labels
 from ..layers.parts import Edited
@@ -115,7 +115,7 @@ def _points_census(scenes: Sequence[Weighed], reviewed: Edited, labels: Labels, 
     pixels: Counter[str] = Counter()
     left, off = [], {part.feature for part in reviewed.parts}
     for scene in scenes:
-        pixels += class_counts(scene.footprint, scene.kept)
+        pixels += scene.footprint.class_counts(scene.kept)
         left += scene.footprint.parts_at(scene.weight > 0)
         off -= {part.feature for part in scene.footprint.parts_at(slice(None))}
     if off:

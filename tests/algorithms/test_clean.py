@@ -32,9 +32,9 @@ def review(scene, *decisions):
     return str(path)
 
 
-def burnt(scene, path):
+def burnt(scene, path, shape=(HEIGHT, WIDTH)):
     """The class code of each pixel, by GDAL's rasteriser."""
-    image = gdal.Open(scene.write_raster(np.zeros((1, HEIGHT, WIDTH), np.int32)), gdal.GA_Update)
+    image = gdal.Open(scene.write_raster(np.zeros((1, *shape), np.int32)), gdal.GA_Update)
     gdal.Rasterize(image, path, attribute="class_code")
     return image.ReadAsArray()
 
@@ -69,6 +69,16 @@ def test_drawn_polygons_lose_exactly_the_doubted_pixels_and_the_rest_keep_their_
     cut, whole = read_features(result["OUTPUT"])
     assert (cut["note"], cut["geometry"].IsValid(), whole["note"]) == ("one", True, "two")
     assert whole["geometry"].GetGeometryRef(0).ExportToWkb() == read_features(labels)[1]["geometry"].ExportToWkb()
+
+
+def test_a_large_speckled_polygon_comes_out_in_valid_sheets(scene):
+    values = np.random.default_rng(0).random((160, 150))
+    raster = confidence(scene, values)
+    labels = scene.write_labels([(f"POLYGON ({ring([(0.3, 2.1), (149.7, -9.2), (141.1, 158.4), (4.9, 152.6)])})", "a")])
+    everything = burnt(scene, clean(scene, LABELS=labels, CONFIDENCE=raster, THRESHOLD=0)["OUTPUT"], values.shape)
+    result = clean(scene, LABELS=labels, CONFIDENCE=raster)
+    np.testing.assert_array_equal(burnt(scene, result["OUTPUT"], values.shape), everything * (values >= 0.5))
+    assert [each["geometry"].IsValid() for each in read_features(result["OUTPUT"])] == [True, True]
 
 
 def test_lines_points_and_small_polygons_are_filtered_too(scene):

@@ -81,7 +81,7 @@ def real_case(scene, name, kind, seed, balanced):
 
 
 def simulated_sulfur(seed, balanced, split, scenes=7):
-    """Seven labelled scenes, each held out in turn, and two without sulfur. The target is the sulfur, or its bright part."""
+    """Seven scenes, each held out in turn, and two without sulfur. The target is all sulfur, or its bright part."""
     made = [glacier(10 * seed + number) for number in range(scenes)]
     labels = [(number, label) for number, scene in enumerate(made) for label in scene.labels]
     sizes = [len(label.row) for _, label in labels]
