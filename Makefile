@@ -29,13 +29,18 @@ TEST := $(CACHE)/test-$(QGIS)
 BENCHMARK := $(CACHE)/benchmark-$(QGIS)
 LINT := $(CACHE)/lint
 
-.PHONY: demo test lint zip qgis reference benchmark
+.PHONY: demo test desktop-test lint zip qgis reference benchmark
 
 demo: qgis
 	@$(RUN) $(QGIS_PYTHON) -m support.demo build/demo
 
 test: $(TEST)/ready
 	$(RUN) $(TEST)/bin/python -m pytest $(or $(ARGS),tests)
+
+# Its screenshots go to build/screenshots.
+desktop-test: $(TEST)/ready
+	@$(call install,$(DESKTOP_PACKAGES))
+	$(RUN) $(TEST)/bin/python -m pytest tests/desktop $(ARGS)
 
 # mypy and import-linter need the folder to have the package's name.
 lint: $(LINT)/ready

@@ -13,8 +13,7 @@ _REASON_LINES = 3
 class _NamedClass(QWidget):
     def __init__(self) -> None:
         super().__init__()
-        self.caption, self.name, self._swatch = Line(), Line(bold=True), QLabel()
-        self.caption.setStyleSheet("color: #858585")
+        self.caption, self.name, self._swatch = Line(strength=0.65), Line(bold=True), QLabel()
         self._swatch.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
         self.setLayout(column(self.caption, row(self._swatch, self.name)))
         self.layout().setSpacing(0)
@@ -46,10 +45,11 @@ class Card(QWidget):
             grid.setColumnStretch(index, 1)
 
     def show_suspect(
-        self, given: str, caption: str, other: str, facts: list[str], reason: str, colours: Colours
+        self, given: tuple[str, str], other: tuple[str, str], facts: list[str], reason: str, colours: Colours
     ) -> None:
-        self.given.show_class("Labelled", given, colours)
-        self.other.show_class(caption, other, colours)
+        """Each class comes as a caption and a name."""
+        self.given.show_class(*given, colours)
+        self.other.show_class(*other, colours)
         self._show(" · ".join(facts), reason, classes=True)
 
     def show_notice(self, text: str) -> None:

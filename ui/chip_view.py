@@ -12,7 +12,7 @@ from qgis.PyQt.QtWidgets import QAbstractButton, QSizePolicy
 from .chip_reader import ChipReader, Square
 from .map_marks import CASING, OUTLINE
 from .plot import line_colour, small_font
-from .widgets import GAP, draw_text, ink, tip
+from .widgets import GAP, NAME_CUT, draw_text, ink, tip
 
 _KEY_WIDTH = 14  # of the stroke that ties a caption to its line in the plot
 
@@ -64,14 +64,14 @@ class ChipView(QAbstractButton):
             painter.drawImage(box, image)
 
         left = max(0.0, min(box.left(), self.width() - painter.fontMetrics().horizontalAdvance(chip.caption) - 20))
-        colour = ink(self) if chip.colour is None else line_colour(chip.colour, self)
+        colour = line_colour(chip.colour, self)
         painter.setPen(QPen(colour, 3, Qt.PenStyle.DotLine if chip.dashed else Qt.PenStyle.SolidLine))
         painter.drawLine(QPointF(left + 1, side + line / 2 + 1), QPointF(left + _KEY_WIDTH - 1, side + line / 2 + 1))
         painter.setPen(ink(self))
         start = left + _KEY_WIDTH + GAP
-        draw_text(painter, QRectF(start, side + 1, self.width() - start, line), chip.caption)
+        draw_text(painter, QRectF(start, side + 1, self.width() - start, line), chip.caption, NAME_CUT)
 
         painter.setClipRect(box)
         path = QTransform(side, 0, 0, side, box.left(), box.top()).map(self._path)
-        painter.strokePath(path, QPen(CASING, 3))
+        painter.strokePath(path.translated(1, 1), QPen(CASING, 1))  # a shadow hides less than a casing
         painter.strokePath(path, QPen(OUTLINE if chip.colour is None else QColor("white"), 1))

@@ -26,9 +26,12 @@ class Commands(QObject):
         self.frame = self._add("F", "Zoom to it", "Bring the map back to this suspect")
         self.outline = self._add("H", "Hide the outline", "Hide or show the outline")
         self.outline.setCheckable(True)
+        self.fills = self._add("L", "Show the labels' fill", "Draw the labels in their own style, or as outlines")
+        self.fills.setCheckable(True)
         self.inspect = self._add("I", "Inspect", "Click a labelled pixel to inspect it", "/mActionIdentify.svg")
         self.inspect.setCheckable(True)
         self.view = self._add("V", "Spectrum view", "Values, continuum removed or standardised")
+        self.log = QAction("Log of this run", self)
         self.leave = QAction("Change layers or method…", self)
 
     def _add(self, key: str, title: str, help_text: str, icon: str = "") -> QAction:

@@ -20,6 +20,8 @@ from .setup import Setup
 from .walker import Walker
 from .worker import Worker
 
+_LINES_WIDE = 24  # the dock's width at first, in lines of text
+
 
 class Controller(QObject):
     def __init__(self, iface: QgisInterface) -> None:
@@ -49,6 +51,7 @@ class Controller(QObject):
         for signal, slot in self._links:
             signal.connect(slot)
         iface.addDockWidget(Qt.DockWidgetArea.RightDockWidgetArea, dock)
+        iface.mainWindow().resizeDocks([dock], [_LINES_WIDE * dock.fontMetrics().height()], Qt.Orientation.Horizontal)
 
     def show(self) -> None:
         self.dock.setUserVisible(True)
@@ -105,12 +108,16 @@ class Controller(QObject):
         walker.commands.leave.triggered.connect(self._end, Qt.ConnectionType.QueuedConnection)
         self.dock.show_walk(walker.page)
         walker.begin()
+        walker.set_active(self.dock.isUserVisible())
         self._remember()
-        warnings = sum(warning for _, warning in self._log)
+        warnings = [line for line, warning in self._log if warning]
         walker.page.log.setPlainText("\n\n".join([*(line for line, _ in self._log), f"Decisions go to {setup.review}"]))
         earlier = len(session.walk.history.decisions)
         greeting = f"Resumed with {counted(earlier, 'decision')}." if earlier else "Each decision is saved at once."
-        self.dock.status.say(f"{counted(warnings, 'warning')}: see the Log tab." if warnings else greeting)
+        self.dock.status.say(greeting)
+        if warnings:
+            more = f" The log, in the menu above, has {len(warnings) - 1} more." if len(warnings) > 1 else ""
+            self.dock.status.announce(warnings[0] + more)
 
     def _end(self) -> None:
         self.worker.cancel()
@@ -139,7 +146,7 @@ class Controller(QObject):
     def _layers_leaving(self, ids: list[str]) -> None:
         if self._setup is not None and set(ids) & set(self._setup.layer_ids):
             self._end()
-            self.dock.status.say("A layer was removed. Your decisions are saved.")
+            self.dock.status.announce("A layer was removed. Your decisions are saved.")
 
     def _forget(self) -> None:
         self._end()

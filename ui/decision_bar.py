@@ -42,7 +42,7 @@ class KeyButton(QPushButton):
         super().paintEvent(event)
         painter = QPainter(self)
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        painter.setOpacity(1 if self.isEnabled() else 0.4)
+        painter.setOpacity(1 if self.isEnabled() else 0.35)
         side = self.fontMetrics().height()
         titled = self.width() > 3.2 * side and self._title != self._key
         cap = QRectF(GAP + 1 if titled else (self.width() - side) / 2, (self.height() - side) / 2, side, side)

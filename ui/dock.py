@@ -4,21 +4,12 @@ from __future__ import annotations
 
 from qgis.core import QgsProject
 from qgis.gui import QgsDockWidget
-from qgis.PyQt.QtCore import QSize
 from qgis.PyQt.QtWidgets import QStackedWidget, QWidget
 
 from .start_page import StartPage
 from .status_line import StatusLine
 from .widgets import column, scrolling
 from .worker import Worker
-
-_LINES_WIDE = 24  # at first, in lines of text
-
-
-class _Content(QWidget):
-    def sizeHint(self) -> QSize:
-        line = self.fontMetrics().height()
-        return QSize(_LINES_WIDE * line, 2 * _LINES_WIDE * line)
 
 
 class Dock(QgsDockWidget):
@@ -28,7 +19,7 @@ class Dock(QgsDockWidget):
         self.start, self.status = StartPage(project), StatusLine(worker)
         self._pages = QStackedWidget()
         self._pages.addWidget(scrolling(self.start))
-        content = _Content()
+        content = QWidget()
         content.setLayout(column(self._pages, self.status))
         content.layout().setStretch(0, 1)
         self.setWidget(content)

@@ -63,7 +63,7 @@ class Finisher:
         session = self._session
         unsure = session.walk.history.unsure()
         if not unsure:
-            self._status.say("Nothing is marked as unsure.")
+            self._status.announce("Nothing is marked as unsure.")
         elif path := self._ask("Unsure points", "unsure", (".gpkg", ".gpx", ".kml", ".csv")):
             self._write(
                 path, lambda _: (unsure_table(unsure, session.grounds.crs, path.suffix, session.job.context), "")
@@ -78,7 +78,7 @@ class Finisher:
                 raise SecondOpinionError("The layer was edited in the meantime, so nothing was applied. Apply again.")
             if edits.pieces:
                 apply_edits(layer, edits)
-            self._status.say(
+            self._status.announce(
                 f"{_about(edits)} Save the layer's edits, or undo them." if edits.pieces else _about(edits)
             )
 
@@ -106,7 +106,7 @@ class Finisher:
                 progress(1)
             return f"Exported “{path.name}”. {remark}".strip()
 
-        self._worker.run("Exporting", write, self._status.say)
+        self._worker.run("Exporting", write, self._status.announce)
 
 
 def _about(edits: Edits) -> str:

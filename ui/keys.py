@@ -19,10 +19,12 @@ class Keys(QObject):
     """A shortcut would stop working after a click on the map, or clash with one that the user gave to QGIS."""
 
     digit = pyqtSignal(str)
+    unavailable = pyqtSignal(QAction)
 
     def __init__(self, commands: Commands, page: QWidget, inside: Sequence[QWidget], canvas: QgsMapCanvas) -> None:
         super().__init__(page)
-        self._commands, self._page, self._canvas = commands, page, canvas
+        self._commands, self._canvas = commands, canvas
+        self.enabled = False
         for widget in (page, *inside, canvas):
             widget.installEventFilter(self)
 
@@ -38,7 +40,7 @@ class Keys(QObject):
         return True
 
     def _listening(self, watched: QObject) -> bool:
-        if not self._page.isVisible() or isinstance(QApplication.focusWidget(), (QLineEdit, QAbstractSpinBox)):
+        if not self.enabled or isinstance(QApplication.focusWidget(), (QLineEdit, QAbstractSpinBox)):
             return False
         tool = self._canvas.mapTool()
         digitising = tool is not None and bool(tool.flags() & QgsMapTool.Flag.EditTool)
@@ -52,7 +54,9 @@ class Keys(QObject):
             return None
         if event.isAutoRepeat() and action not in (commands.next, commands.previous):
             return lambda: None  # a key that is held down must not decide what nobody has seen
-        return action.trigger if action else lambda: self.digit.emit(name)
+        if action is None:
+            return lambda: self.digit.emit(name)
+        return action.trigger if action.isEnabled() else lambda: self.unavailable.emit(action)
 
     def _dock_only(self, event: QKeyEvent) -> QAction | None:
         """On the map these stay QGIS's own."""

@@ -78,7 +78,9 @@ def small_font(widget: QWidget) -> QFont:
     return font
 
 
-def line_colour(colour: QColor, widget: QWidget) -> QColor:
-    """A map colour, made just dark or light enough to show as a thin line."""
+def line_colour(colour: QColor | None, widget: QWidget) -> QColor:
+    """A map colour, made just dark or light enough to show as a thin line. None stands for the suspect."""
+    if colour is None:
+        return QColor("white" if is_dark(widget) else "black")
     lightness = max(colour.lightnessF(), 0.55) if is_dark(widget) else min(colour.lightnessF(), 0.48)
     return QColor.fromHslF(colour.hslHueF(), colour.hslSaturationF(), lightness)

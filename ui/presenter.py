@@ -5,7 +5,6 @@ from __future__ import annotations
 import numpy as np
 from qgis.core import QgsGeometry
 
-from ..plugin.core.wording import counted
 from ..plugin.layers.review_session import Session
 from ..plugin.review.portraits import closest_class, spread
 from ..plugin.review.queue import State, state_of
@@ -24,6 +23,7 @@ class Presenter:
         self._session, self._page, self._marks, self._legend, self._commands = session, page, marks, legend, commands
         self._walk = session.walk
         self._targets: list[Target] = []
+        self.in_sight = False  # whether the dock is
 
     def show(self, scoring: bool, keep_selection: bool = False) -> None:
         walk, page, commands = self._walk, self._page, self._commands
@@ -32,15 +32,7 @@ class Presenter:
         page.queue.follow(keep_selection)
         page.progress.refresh()
         page.bar.scope.setCurrentIndex(page.bar.scope.findData(walk.scope.value))
-        page.bar.setEnabled(bool(targets) or bool(len(walk.queue.shown)))
-        for action in (
-            commands.keep,
-            commands.choose,
-            commands.exclude,
-            commands.unsure,
-            commands.note,
-            commands.frame,
-        ):
+        for action in (commands.keep, commands.choose, commands.exclude, commands.unsure, commands.note):
             action.setEnabled(bool(targets))
         commands.accept.setEnabled(any(target.item.suggested for target in targets))
         commands.undo.setEnabled(bool(walk.history.done))
@@ -54,7 +46,7 @@ class Presenter:
 
     def draw(self) -> None:
         targets = self._targets
-        if not targets or self._commands.outline.isChecked() or not self._page.isVisible():
+        if not targets or self._commands.outline.isChecked() or not self.in_sight:
             self._marks.draw([])
         else:
             polygon = None if targets[-1].whole else self._session.polygon(targets[-1].rows[0])
@@ -67,27 +59,23 @@ class Presenter:
 
     def _show_target(self, target: Target) -> None:
         walk, (item, rows, _) = self._walk, target
-        state, now = state_of(walk.marks, rows, item.given), walk.marks.name(rows[0])
-        other = now if state is State.RELABELLED else item.suggested
-        caption = "Suggested" if other else "Closest other"
-        other = other or closest_class(
-            np.median(walk.samples.spectra[spread(rows)], axis=0), walk.portraits, item.given
-        )
-        scene = self._session.grounds.scene_name(rows[0])
-        facts = [counted(len(rows), "pixel"), f"{wording.percent(walk.confidence[rows].mean())} likely right", scene]
-        if np.isnan(walk.confidence[rows]).any():
-            facts[1] = "not assessed"
-        self._page.card.show_suspect(
-            item.given,
-            "✓ Relabelled as" if state is State.RELABELLED else caption,
-            other,
-            list(filter(None, [item.kind.capitalize(), *facts])),
-            item.reason,
-            self._legend.colour,
-        )
-        if state not in (State.OPEN, State.RELABELLED):
-            self._page.card.given.caption.setText(f"✓ {state.value.capitalize()}")
+        state = state_of(walk.marks, rows, item.given)
+        if state is State.RELABELLED:
+            other = "✓ Relabelled as", walk.marks.name(rows[0])
+        elif item.suggested:
+            other = "Suggested", item.suggested
+        else:
+            spectrum = np.median(walk.samples.spectra[spread(rows)], axis=0)
+            other = "Closest other class", closest_class(spectrum, walk.portraits, item.given)
+        given = "Labelled" if state in (State.OPEN, State.RELABELLED) else f"✓ {state.value.capitalize()}", item.given
+        confidence = walk.confidence[rows].mean()
+        facts = [
+            "Not assessed" if np.isnan(confidence) else f"Confidence {wording.percent(confidence)}",
+            f"{len(rows):,} px",
+            self._session.grounds.scene_name(rows[0]),
+            item.kind,
+        ]
+        self._page.card.show_suspect(given, other, list(filter(None, facts)), item.reason, self._legend.colour)
         upcoming = None if walk.slot is None else walk.queue.next_open(walk.slot + 1)
-        self._page.evidence.show_rows(
-            rows, item.given, other, None if upcoming is None else walk.queue.entry(upcoming).rows
-        )
+        ahead = None if upcoming is None else walk.queue.entry(upcoming).rows
+        self._page.evidence.show_rows(rows, item.given, other[1], ahead)

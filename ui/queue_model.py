@@ -8,18 +8,20 @@ from typing import Any, NamedTuple
 from qgis.PyQt.QtCore import QAbstractTableModel, QModelIndex, QObject, Qt
 from qgis.PyQt.QtGui import QColor
 
+from ..plugin.core.choices import Kind
 from ..plugin.review.queue import State
-from ..plugin.review.walk import Walk
+from ..plugin.review.walk import PICKED, Walk
 from .legend import Legend
 from .widgets import RIGHT, swatch, tip
 from .wording import percent
 
-HEADINGS = ("#", "Class", "Kind or state", "Pixels", "Conf.")
+HEADINGS = ("#", "Class", "Kind", "Pixels", "Conf.")
 _NUMBERS = (0, 3, 4)
 _ROLE = Qt.ItemDataRole
 _ROLES = {_ROLE.DisplayRole, _ROLE.DecorationRole, _ROLE.ToolTipRole, _ROLE.ForegroundRole, _ROLE.TextAlignmentRole}
 _DECIDED = QColor("#858585")  # legible in the light and the dark theme
 _MOST_KEPT = 200
+_SHORT_KINDS = {Kind.WHOLE.value: "polygon", Kind.PART.value: "part", Kind.PIXEL.value: "pixel", PICKED: "picked"}
 
 
 class _Row(NamedTuple):
@@ -77,7 +79,7 @@ class QueueModel(QAbstractTableModel):
         cells = (
             f"{slot + 1:,}",
             item.given,
-            item.kind if state is State.OPEN else outcome,
+            _SHORT_KINDS.get(item.kind, item.kind) if state is State.OPEN else outcome,
             f"{len(entry.rows):,}",
             percent(walk.confidence[entry.rows].mean()),
         )

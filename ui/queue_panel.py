@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from qgis.PyQt.QtCore import QItemSelection, QItemSelectionModel, QSize, Qt, pyqtSignal
+from qgis.PyQt.QtGui import QResizeEvent
 from qgis.PyQt.QtWidgets import QAbstractItemView, QHeaderView, QTableView, QWidget
 
 from ..plugin.core.choices import Kind
@@ -10,9 +11,10 @@ from ..plugin.review.queue import State, View
 from ..plugin.review.walk import PICKED, Walk
 from .legend import Legend
 from .queue_model import HEADINGS, QueueModel
-from .widgets import GAP, chooser, column, row
+from .widgets import GAP, NAME_CUT, chooser, column, row
 
 _FLAG = QItemSelectionModel.SelectionFlag
+_NARROW = 23  # lines of text; below this width, the names need the room
 
 
 class QueuePanel(QWidget):
@@ -61,10 +63,12 @@ class QueuePanel(QWidget):
             self.table.scrollTo(self.model.index(min(position + 2, self.model.rowCount() - 1), 0))
             self.table.scrollTo(self.model.index(position, 0))
         self._following = False
-        self.table.setColumnWidth(
-            0, self._width_of(f"{len(walk.queue.items.rows if walk.queue.view.by_pixel else walk.queue.items):,}")
-        )
+        items = walk.queue.items
+        self.table.setColumnWidth(0, self._width_of(f"{len(items.rows if walk.queue.view.by_pixel else items):,}"))
         self.table.viewport().update()
+
+    def resizeEvent(self, _: QResizeEvent) -> None:
+        self.table.setColumnHidden(HEADINGS.index("Pixels"), self.width() < _NARROW * self.fontMetrics().height())
 
     def _set_up_table(self) -> None:
         table, header = self.table, self.table.horizontalHeader()
@@ -73,6 +77,7 @@ class QueuePanel(QWidget):
         table.setSelectionMode(QAbstractItemView.SelectionMode.ExtendedSelection)
         table.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         table.setShowGrid(False)
+        table.setTextElideMode(NAME_CUT)
         table.setWordWrap(False)
         table.setTabKeyNavigation(False)
         table.setIconSize(QSize(12, 12))

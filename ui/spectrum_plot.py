@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from math import dist
 from typing import NamedTuple
 
 import numpy as np
 from qgis.PyQt.QtCore import QEvent, QPointF, QRectF, Qt, pyqtSignal
-from qgis.PyQt.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QPen, QWheelEvent
+from qgis.PyQt.QtGui import QBrush, QColor, QMouseEvent, QPainter, QPaintEvent, QPen, QWheelEvent
 from qgis.PyQt.QtWidgets import QSizePolicy, QWidget
 
 from ..plugin.review.spectra import Axis, Spectra, SpectrumView
@@ -18,6 +19,7 @@ _FEWEST_BANDS = 3  # in a zoomed plot
 _MOST_DOTTED = 30  # with more bands, dots would hide the line
 _LEAST_DRAG = 6  # screen pixels
 _WHEEL_ZOOM = 0.75
+_ALIKE = 90  # a distance in RGB, below which two washes cannot be told apart
 
 
 class Series(NamedTuple):
@@ -107,15 +109,16 @@ class SpectrumPlot(QWidget):
 
     def _draw(self, painter: QPainter, frame: Frame, series: Series, envelope: np.ndarray) -> None:
         axis = self.axis
-        colour = ink(self) if series.colour is None else line_colour(series.colour, self)
+        colour = line_colour(series.colour, self)
         wash = QColor(colour)
-        wash.setAlphaF(0.25)
+        hatched = series.dashed and _alike(colour, line_colour(self._series[0].colour, self))
+        wash.setAlphaF(0.7 if hatched else 0.25)
         known = np.flatnonzero(np.isfinite(envelope).all(axis=0))
         for own in np.split(known, np.flatnonzero((np.diff(axis.stretch[known]) > 0) | (np.diff(known) > 1)) + 1):
             x, (low, middle, high) = axis.x[own], envelope[:, own]
             if series.colour is not None:
                 painter.setPen(QPen(wash, GAP) if len(own) == 1 else QPen(Qt.PenStyle.NoPen))
-                painter.setBrush(wash)
+                painter.setBrush(QBrush(wash, Qt.BrushStyle.BDiagPattern if hatched else Qt.BrushStyle.SolidPattern))
                 painter.drawPolygon(frame.points(np.r_[x, x[::-1]], np.r_[low, high[::-1]]))
             style = Qt.PenStyle.DashLine if series.dashed else Qt.PenStyle.SolidLine
             painter.setPen(QPen(colour, 1.6 if series.colour is None else 1.2, style))
@@ -136,3 +139,7 @@ class SpectrumPlot(QWidget):
         side = Qt.AlignmentFlag.AlignLeft if at > box.center().x() else Qt.AlignmentFlag.AlignRight
         painter.setPen(ink(self))
         painter.drawText(box.adjusted(GAP, 2, -GAP, 0), side, f"{where}: {self.envelopes[-1][1, band]:.4g}")
+
+
+def _alike(one: QColor, other: QColor) -> bool:
+    return dist(one.getRgb(), other.getRgb()) < _ALIKE

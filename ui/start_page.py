@@ -39,7 +39,7 @@ class StartPage(QWidget):
         self.raster, self.labels = narrow(QgsMapLayerComboBox()), narrow(QgsMapLayerComboBox())
         self.raster.setFilters(_FILTER.RasterLayer)
         self.raster.setExcludedProviders(["wms", "wcs", "arcgismapserver"])
-        self.labels.setFilters(_FILTER.HasGeometry | _FILTER.RasterLayer)
+        self.labels.setFilters(QgsMapLayerProxyModel.Filters(_FILTER.HasGeometry | _FILTER.RasterLayer))
         self.labels.setToolTip("Training polygons, lines or points, or a raster of class codes")
         self.field, self.method = narrow(QgsFieldComboBox()), narrow(QComboBox())
         for method, (title, _) in _METHODS.items():
@@ -120,14 +120,15 @@ class StartPage(QWidget):
             column(paragraph("Review file"), self.review, self.selected_only, self.options, margin=2 * GAP)
         )
         self.more.setCollapsed(True)
+        self.more.setScrollOnExpand(False)
         about_sample = paragraph("A simulated glacier, with planted errors in its labels.")
         layout = column(
             paragraph("Find the training labels that the image contradicts, and settle each with one key."),
             form,
             self._about_method,
-            self.more,
             self.find,
             self._about_review,
+            self.more,
             self._toolbox,
             _group("New here?", column(about_sample, self.sample)),
             None,

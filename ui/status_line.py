@@ -13,22 +13,22 @@ from .widgets import GAP, Line, column, paragraph, row, tool_button
 from .worker import Worker
 
 # Both colours are set, so that it reads the same in every theme.
-_ERROR_STYLE = "background: #fde3e1; color: #7a1710; border: 1px solid #d9544a; border-radius: 3px; padding: 4px"
+_ERROR = "background: #fde3e1; color: #7a1710; border: 1px solid #d9544a"
+_NOTICE = "background: #e3effb; color: #123a60; border: 1px solid #6b9fd0"
 
 
 class StatusLine(QWidget):
     def __init__(self, worker: Worker) -> None:
         super().__init__()
-        self.error, self.message = paragraph(), Line()
-        self.error.setStyleSheet(_ERROR_STYLE)
-        self.error.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-        self.error.hide()
+        self.banner, self.message = paragraph(), Line()
+        self.banner.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self.banner.hide()
         self.cancel = QAction(QgsApplication.getThemeIcon("/mTaskCancel.svg"), "Cancel", self)
         self._bar, self._stop = QProgressBar(), tool_button(self.cancel)
         self._bar.setFixedWidth(self.fontMetrics().horizontalAdvance("Finding suspects…") + 4 * GAP)
         self.message.setMinimumHeight(self._stop.sizeHint().height())  # so that nothing jumps when work starts
         self._bar.setMaximumHeight(self.message.minimumHeight())
-        self.setLayout(column(self.error, row(self.message, self._bar, self._stop)))
+        self.setLayout(column(self.banner, row(self.message, self._bar, self._stop)))
         self.layout().setContentsMargins(GAP, 0, GAP, 0)
         self._show_work("")
         worker.started.connect(self._show_work)
@@ -39,13 +39,20 @@ class StatusLine(QWidget):
 
     def say(self, text: str) -> None:
         self.message.setText(text)
-        self.error.clear()
-        self.error.hide()
+        self.message.show()
+        self.banner.clear()
+        self.banner.hide()
+
+    def announce(self, text: str, colours: str = _NOTICE) -> None:
+        """In full, however long."""
+        self.message.setText("")
+        self.message.hide()
+        self.banner.setStyleSheet(f"{colours}; border-radius: 3px; padding: 4px; margin-bottom: 4px")
+        self.banner.setText(text)
+        self.banner.show()
 
     def fail(self, text: str) -> None:
-        self.message.setText("")
-        self.error.setText(text)
-        self.error.show()
+        self.announce(text, _ERROR)
 
     def guarded(self, act: Callable[..., None]) -> Callable[..., None]:
         """A slot that calls `act` with no arguments, and shows an expected error as a message."""

@@ -24,21 +24,15 @@ class WalkPage(QWidget):
         super().__init__()
         self.evidence, self.queue, self.progress = evidence, queue, progress
         self.position, self.card, self.bar, self.finish = Line(), Card(), DecisionBar(commands), FinishPanel()
-        self.log = QPlainTextEdit()
-        self.log.setReadOnly(True)
-        self.log.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.tabs = QTabWidget()
-        self.tabs.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.tabs.setDocumentMode(True)
-        for widget, title in (
-            (queue, "Queue"),
-            (progress, "Progress"),
-            (scrolling(self.finish), "Finish"),
-            (self.log, "Log"),
-        ):
+        self.log = QPlainTextEdit(self, readOnly=True, windowTitle="Second Opinion log")
+        self.log.setWindowFlags(Qt.WindowType.Dialog)
+        self.log.resize(640, 320)
+        commands.log.triggered.connect(self.log.show)
+        self.tabs = QTabWidget(documentMode=True, usesScrollButtons=False, focusPolicy=Qt.FocusPolicy.NoFocus)
+        self.tabs.setElideMode(Qt.TextElideMode.ElideRight)
+        tabs = {"Evidence": evidence, "Queue": queue, "Progress": progress, "Finish": scrolling(self.finish)}
+        for title, widget in tabs.items():
             self.tabs.addTab(widget, title)
-        self.tabs.insertTab(0, evidence, "Evidence")
-        self.tabs.setCurrentIndex(0)
         self._split = QSplitter(Qt.Orientation.Vertical)
         self._split.setChildrenCollapsible(False)
         self._split.addWidget(self.tabs)
@@ -64,9 +58,11 @@ class WalkPage(QWidget):
 
     def _menu_button(self, commands: Commands) -> QToolButton:
         menu = QMenu(self)
-        menu.addActions([commands.score, commands.frame, commands.outline, commands.view, commands.scope])
+        menu.addActions(
+            [commands.score, commands.frame, commands.outline, commands.fills, commands.view, commands.scope]
+        )
         menu.addSeparator()
-        menu.addAction(commands.leave)
+        menu.addActions([commands.log, commands.leave])
         button = tool_button(QAction(QgsApplication.getThemeIcon("/mActionOptions.svg"), "More", self))
         button.setMenu(menu)
         button.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)

@@ -9,6 +9,7 @@ import numpy as np
 from qgis.core import QgsGeometry, QgsPointXY, QgsProject
 from qgis.gui import QgsMapCanvas
 from qgis.PyQt.QtCore import QObject, QTimer
+from qgis.PyQt.QtWidgets import QAction
 
 from ..plugin.core.choices import LetterCase
 from ..plugin.layers.review_session import Session
@@ -30,6 +31,7 @@ from .map_marks import MapMarks
 from .presenter import Presenter
 from .progress_panel import ProgressPanel
 from .queue_panel import QueuePanel
+from .see_through import see_through
 from .setup import Setup
 from .status_line import StatusLine
 from .walk_page import WalkPage
@@ -67,17 +69,18 @@ class Walker(QObject):
 
     def begin(self) -> None:
         self._follow_styles()
-        self.set_active(True)
         self._moved()
 
     def set_active(self, active: bool) -> None:
         """A dock that is out of sight leaves the map alone."""
+        self._presenter.in_sight = self._keys.enabled = active
         if active:
             self._canvas.setMapTool(self.tool)
             self.page.setFocus()
         else:
             self._canvas.unsetMapTool(self.tool)
         self._presenter.draw()
+        self._open_labels()
 
     def close(self) -> None:
         if self._bookmark.isActive():
@@ -89,6 +92,7 @@ class Walker(QObject):
         self._canvas.removeEventFilter(self._keys)
         self._canvas.unsetMapTool(self.tool)
         self.marks.remove()
+        see_through(self._canvas, self._labels, False)
         self.page.evidence.reader.close()
         for part in (self.tool, self.page, self):
             part.deleteLater()
@@ -101,7 +105,7 @@ class Walker(QObject):
 
     def _connect(self) -> None:
         commands, page = self.commands, self.page
-        acts: dict[QObject, Callable[[], None]] = {
+        acts: dict[QAction, Callable[[], None]] = {
             commands.keep: partial(self._decide, Action.KEEP),
             commands.accept: partial(self._decide, Action.RELABEL),
             commands.exclude: partial(self._decide, Action.EXCLUDE),
@@ -116,6 +120,7 @@ class Walker(QObject):
             commands.score: self._score,
             commands.frame: self._presenter.move_map,
             commands.outline: self._presenter.draw,
+            commands.fills: self._open_labels,
             commands.inspect: self._take_map,
         }
         for action, act in acts.items():
@@ -123,6 +128,7 @@ class Walker(QObject):
         for signal in (self.picker.chosen, page.bar.class_chosen):
             signal.connect(self._relabel)
         self._keys.digit.connect(lambda digit: self._relabel(self.legend.digits.get(digit, "")))
+        self._keys.unavailable.connect(self._explain)
         page.bar.scope.activated.connect(self._set_scope)
         page.bar.note_left.connect(self._leave_note)
         page.progress.batch.editingFinished.connect(page.setFocus)
@@ -148,6 +154,10 @@ class Walker(QObject):
     def _relabel(self, name: str) -> None:
         if name and self.walk.chosen:
             self._status.guarded(partial(self._decide, Action.RELABEL, name))()
+
+    def _explain(self, action: QAction) -> None:
+        if action is self.commands.accept and self.walk.chosen:
+            self._status.say("None is suggested: use C or a digit.")
 
     def _leave_note(self, entered: bool) -> None:
         """A note on something that is already decided has no next decision to wait for, so that one is saved anew."""
@@ -243,7 +253,11 @@ class Walker(QObject):
         self.legend.follow(self._labels)
         self.page.evidence.reader.follow(self._scenes)
         self._show_classes()
+        self._open_labels()
         self._presenter.show(self._scoring, keep_selection=True)
+
+    def _open_labels(self) -> None:
+        see_through(self._canvas, self._labels, self._presenter.in_sight and not self.commands.fills.isChecked())
 
     def _show_classes(self) -> None:
         self.page.bar.show_classes(self.legend)

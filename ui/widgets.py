@@ -27,13 +27,15 @@ GAP = 4
 LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
 RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 CENTRE = Qt.AlignmentFlag.AlignCenter
+NAME_CUT = Qt.TextElideMode.ElideMiddle  # related classes often differ only in how their names end
 
 
 class Line(QLabel):
     """One line that is cut short, and never widens the dock."""
 
-    def __init__(self, text: str = "", bold: bool = False) -> None:
+    def __init__(self, text: str = "", bold: bool = False, strength: float = 1.0) -> None:
         super().__init__()
+        self._strength = strength
         self.setTextFormat(Qt.TextFormat.PlainText)
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         self.setStyleSheet("font-weight: bold" if bold else "")
@@ -45,7 +47,7 @@ class Line(QLabel):
 
     def paintEvent(self, _: QPaintEvent) -> None:
         painter = QPainter(self)
-        painter.setPen(ink(self))
+        painter.setPen(ink(self, self._strength))
         draw_text(painter, self.contentsRect(), self.text())
 
 
@@ -53,6 +55,7 @@ def paragraph(text: str = "") -> QLabel:
     label = QLabel()
     label.setTextFormat(Qt.TextFormat.PlainText)
     label.setWordWrap(True)
+    label.setIndent(0)
     label.setMinimumWidth(1)  # or a long path would widen the dock
     label.setText(text)
     return label
@@ -63,14 +66,16 @@ def tip(text: str) -> str:
     return f"<qt>{escape(text)}</qt>" if text else ""
 
 
-def draw_text(painter: QPainter, box: QRect | QRectF, text: str, align: Qt.AlignmentFlag = LEFT) -> None:
-    short = painter.fontMetrics().elidedText(text, Qt.TextElideMode.ElideRight, int(box.width()))
-    painter.drawText(box, align, short)
+def draw_text(
+    painter: QPainter, box: QRect | QRectF, text: str, cut: Qt.TextElideMode = Qt.TextElideMode.ElideRight
+) -> None:
+    short = painter.fontMetrics().elidedText(text, cut, int(box.width()))
+    painter.drawText(box, LEFT, short)
 
 
 def ink(widget: QWidget, strength: float = 1.0) -> QColor:
     """The theme's text colour, or a fainter one."""
-    colour = QColor(widget.palette().color(QPalette.ColorRole.WindowText))
+    colour = QColor(widget.palette().color(QPalette.ColorGroup.Active, QPalette.ColorRole.WindowText))
     colour.setAlphaF(strength)
     return colour
 

@@ -31,10 +31,10 @@ def decided(decisions: Sequence[Decision]) -> str:
     if len({(each.action, each.old, each.new) for each in decisions}) > 1:
         return f"{counted(len(decisions), 'decision')}, {pixels}"
     phrases = {
-        Action.KEEP: f"kept {first.old}",
-        Action.RELABEL: f"{first.old} → {first.new}",
-        Action.EXCLUDE: f"excluded {first.old}",
-        Action.UNSURE: f"unsure of {first.old}",
+        Action.KEEP: f"kept “{first.old}”",
+        Action.RELABEL: f"“{first.old}” → “{first.new}”",
+        Action.EXCLUDE: f"excluded “{first.old}”",
+        Action.UNSURE: f"unsure of “{first.old}”",
     }
     return f"{phrases[first.action]}, {pixels}"
 

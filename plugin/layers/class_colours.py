@@ -44,12 +44,12 @@ def _of_vector(layer: QgsVectorLayer, examples: Mapping[str, QgsFeature]) -> dic
     for name, feature in examples.items():
         context.expressionContext().setFeature(feature)
         for symbol in renderer.originalSymbolsForFeature(feature, context)[:1]:
-            colours[name] = _main_colour(symbol)
+            colours[name] = main_colour(symbol)
     renderer.stopRender(context)
     return colours
 
 
-def _main_colour(symbol: QgsSymbol) -> QColor:
+def main_colour(symbol: QgsSymbol) -> QColor:
     first = symbol.symbolLayer(0)
     if isinstance(first, QgsSimpleFillSymbolLayer) and (
         first.brushStyle() == Qt.BrushStyle.NoBrush or not first.color().alpha()

@@ -13,7 +13,8 @@ from ..core.scores import DOUBTFUL
 
 _MOST_SPECTRA = 300
 _MOST_EXAMPLES = 6
-_AROUND = np.array([step * way for step in (1, MOST_SIDE) for way in (-2, -1, 1, 2)])
+_STEPS = np.array([-8, -4, -2, -1, 0, 1, 2, 4, 8])
+_AROUND = (_STEPS[:, None] * MOST_SIDE + _STEPS).ravel()
 
 
 @dataclass(frozen=True)
@@ -31,18 +32,18 @@ def spread(rows: np.ndarray) -> np.ndarray:
 def portraits(samples: Samples, confidence: np.ndarray, origin: np.ndarray) -> dict[str, Portrait]:
     """`origin` holds the number by which each row is known outside."""
     places = place(samples.row, samples.col, samples.scene)
+    trusted = ~(confidence < DOUBTFUL)  # also where it was not assessed
     found = {}
     for name, own in zip(samples.classes, members(samples.label)):
-        trusted = own[~(confidence[own] < DOUBTFUL)]
-        rows = spread(trusted if len(trusted) else own)
+        rows = spread(own[trusted[own]] if trusted[own].any() else own)
         spectra = samples.spectra[rows]
         median = np.median(spectra, axis=0)
         distance = _distances(spectra, median, spectra.std(axis=0))
         # A chip shows the ground round a pixel, so one well inside its polygon is better than one at the edge.
         around = places[rows, None] + _AROUND
         near = np.minimum(np.searchsorted(places, around), len(places) - 1)
-        inside = ((places[near] == around) & (samples.label[near] == samples.label[rows, None])).sum(axis=1)
-        best = rows[np.lexsort((distance, -inside, distance > np.median(distance)))]
+        alike = (places[near] == around) & (samples.label[near] == samples.label[rows, None]) & trusted[near]
+        best = rows[np.lexsort((distance, -alike.sum(axis=1), distance > np.median(distance)))]
         firsts = np.sort(np.unique(samples.feature[best], return_index=True)[1])[:_MOST_EXAMPLES]
         found[name] = Portrait(spectra, median, origin[best[firsts]])
     return found

@@ -1,0 +1,118 @@
+"""Runs inside the QGIS desktop, and answers the test's questions about what is on the screen."""
+
+import json
+import os
+import sys
+import traceback
+from pathlib import Path
+
+import qgis.utils
+from qgis.core import QgsProject
+from qgis.PyQt.QtCore import QEvent, QPoint, Qt, QTimer
+from qgis.PyQt.QtGui import QCursor
+from qgis.PyQt.QtWidgets import QAction, QApplication
+
+FOLDER = Path(os.environ["PROBE_FOLDER"])
+iface, project = qgis.utils.iface, QgsProject.instance()
+window, canvas = iface.mainWindow(), iface.mapCanvas()
+
+
+def record(*error):
+    with (FOLDER / "errors").open("a") as file:
+        traceback.print_exception(*error, file=file)
+
+
+def controller():
+    return qgis.utils.plugins["second_opinion"].controller
+
+
+def walker():
+    return controller() and controller().walker
+
+
+def page():
+    return walker().page
+
+
+def centre(widget, point=None):
+    on_screen = widget.mapToGlobal(widget.rect().center() if point is None else point)
+    return on_screen.x(), on_screen.y()
+
+
+def pointer_is_at(place):
+    QApplication.sendPostedEvents(None, QEvent.Type.LayoutRequest)
+    return QCursor.pos() == QPoint(*place)
+
+
+def box(widget):
+    return (*centre(widget, QPoint(0, 0)), widget.width(), widget.height())
+
+
+def menu_button():
+    action = window.findChild(QAction, "secondOpinionReview")
+    return iface.pluginToolBar().widgetForAction(action)
+
+
+def tab(title):
+    bar = page().tabs.tabBar()
+    return centre(bar, bar.tabRect([bar.tabText(index) for index in range(bar.count())].index(title)).center())
+
+
+def on_map(x, y):
+    point = canvas.getCoordinateTransform().transform(x, y)
+    return centre(canvas, QPoint(round(point.x()), round(point.y())))
+
+
+def settled():
+    return bool(walker()) and not (controller().worker.busy or canvas.isDrawing()) and page().evidence.complete
+
+
+def shown():
+    walk, card = walker().walk, page().card
+    rows = walk.targets()[-1].rows
+    pixels = sorted(zip(walk.samples.row[rows].tolist(), walk.samples.col[rows].tolist()))
+    return {"given": card.given.name.text(), "other": card.other.name.text(), "pixels": pixels}
+
+
+def decisions():
+    return len(walker().walk.history.decisions)
+
+
+def status():
+    line = controller().dock.status
+    return line.banner.text() or line.message.text()
+
+
+def set_dock_width(width):
+    window.resizeDocks([controller().dock], [width], Qt.Orientation.Horizontal)
+
+
+def file_dialog():
+    """Without a window manager, nothing else gives it the keyboard."""
+    dialog = QApplication.activeModalWidget()
+    if dialog:
+        dialog.activateWindow()
+    return bool(dialog) and dialog.isActiveWindow()
+
+
+def fill_screen():
+    window.setGeometry(QApplication.primaryScreen().geometry())
+    window.activateWindow()
+
+
+def answer(names=globals()):  # noqa: B008
+    question = FOLDER / "question"
+    if question.exists():
+        code = question.read_text()
+        question.unlink()
+        try:
+            reply = {"value": eval(code, names)}
+        except Exception:  # noqa: BLE001
+            reply = {"error": traceback.format_exc()}
+        (FOLDER / "draft").write_text(json.dumps(reply, default=repr))
+        (FOLDER / "draft").replace(FOLDER / "reply")
+
+
+sys.excepthook = record
+timer = QTimer(window, interval=20, timeout=answer)
+timer.start()
