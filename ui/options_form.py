@@ -95,8 +95,7 @@ def _rasters(ids: list[str]) -> _Editor:
 
 def _mask(layer_id: str) -> _Editor:
     combo = narrow(QgsMapLayerComboBox())
-    kinds = QgsMapLayerProxyModel.Filter.RasterLayer | QgsMapLayerProxyModel.Filter.PolygonLayer
-    combo.setFilters(QgsMapLayerProxyModel.Filters(kinds))
+    combo.setFilters(QgsMapLayerProxyModel.Filter.RasterLayer | QgsMapLayerProxyModel.Filter.PolygonLayer)
     combo.setAllowEmptyLayer(True)
     combo.setLayer(QgsProject.instance().mapLayer(layer_id))
     return combo, lambda: layer_id_of(combo)

@@ -39,7 +39,7 @@ class StartPage(QWidget):
         self.raster, self.labels = narrow(QgsMapLayerComboBox()), narrow(QgsMapLayerComboBox())
         self.raster.setFilters(_FILTER.RasterLayer)
         self.raster.setExcludedProviders(["wms", "wcs", "arcgismapserver"])
-        self.labels.setFilters(QgsMapLayerProxyModel.Filters(_FILTER.HasGeometry | _FILTER.RasterLayer))
+        self.labels.setFilters(_FILTER.HasGeometry | _FILTER.RasterLayer)
         self.labels.setToolTip("Training polygons, lines or points, or a raster of class codes")
         self.field, self.method = narrow(QgsFieldComboBox()), narrow(QComboBox())
         for method, (title, _) in _METHODS.items():
