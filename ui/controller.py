@@ -73,7 +73,7 @@ class Controller(QObject):
         setup = self.dock.start.setup
         work = setup.opening(self._project)
         self._end()
-        self._setup, self._log = setup, []
+        self._setup, self._log, self._recalled = setup, [], True
         self.dock.status.say("")
         self.worker.run("Finding suspects", work, partial(self._begin, setup))
 
@@ -104,7 +104,7 @@ class Controller(QObject):
 
     def _begin(self, setup: Setup, session: Session) -> None:
         self._setup = setup = replace(setup, review=str(session.file.path))
-        self.walker = walker = Walker(session, setup, self._iface.mapCanvas(), self.worker, self.dock.status)
+        self.walker = walker = Walker(session, setup, self._iface, self.worker, self.dock.status)
         walker.commands.leave.triggered.connect(self._end, Qt.ConnectionType.QueuedConnection)
         self.dock.show_walk(walker.page)
         walker.begin()

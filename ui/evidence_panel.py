@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -33,22 +34,24 @@ class EvidencePanel(QWidget):
     def __init__(self, session: Session, legend: Legend, commands: Commands) -> None:
         super().__init__()
         self._session, self._legend = session, legend
-        self._shown: tuple[np.ndarray, str, str] | None = None
+        self._show_again: Callable[[], None] = self.show_nothing
         self._turns: Counter[str] = Counter()  # how often the user has asked for another example of each class
         self.plot, self.reader = SpectrumPlot(_spectra(session)), ChipReader(self)
         self.chips = [ChipView(self.reader) for _ in range(3)]
         self.views = chooser(_PLOT_HELP, {view.value: view.value for view in SpectrumView})
         self.views.setCurrentText(self.plot.view.value)
-        whole = QAction(QgsApplication.getThemeIcon("/mActionZoomFullExtent.svg"), "Show all bands", self)
-        whole.setEnabled(False)
-        self.setLayout(column(row(self.views, tool_button(whole)), self.plot, row(*self.chips), margin=GAP))
+        unzoom = QAction(QgsApplication.getThemeIcon("/mActionZoomFullExtent.svg"), "Show all bands", self)
+        unzoom.setEnabled(False)
+        self.setLayout(column(row(self.views, tool_button(unzoom)), self.plot, row(*self.chips), margin=GAP))
         self.layout().setSpacing(2)
+        for index in (1, 2):
+            self.layout().setStretch(index, 1)
         self.views.currentTextChanged.connect(lambda text: self.plot.set_view(SpectrumView(text)))
         commands.view.triggered.connect(
             lambda: self.views.setCurrentIndex((self.views.currentIndex() + 1) % self.views.count())
         )
-        whole.triggered.connect(lambda: self.plot.zoom(None))
-        self.plot.zoomed.connect(whole.setEnabled)
+        unzoom.triggered.connect(lambda: self.plot.zoom(None))
+        self.plot.zoomed.connect(unzoom.setEnabled)
         self.chips[0].clicked.connect(commands.frame.trigger)
         for index in (1, 2):
             self.chips[index].clicked.connect(partial(self._show_another, index))
@@ -57,11 +60,11 @@ class EvidencePanel(QWidget):
     def complete(self) -> bool:
         return all(view.chip is None or self.reader.image(view.chip.square) is not None for view in self.chips)
 
-    def show_rows(self, rows: np.ndarray, given: str, other: str, upcoming: np.ndarray | None = None) -> None:
+    def show_rows(self, rows: np.ndarray, whole: bool, given: str, other: str, upcoming: np.ndarray | None) -> None:
         """The chip of the `upcoming` rows is read ahead."""
-        self._shown = rows, given, other
+        self._show_again = partial(self.show_rows, rows, whole, given, other, upcoming)
         samples, portraits = self._session.sampled.samples, self._session.walk.portraits
-        series, chips = [], [self._chip(rows, "Suspect", "Click to bring the map back to it.")]
+        series, chips = [], [self._chip(rows, "Suspect", "Click to bring the map back to it.", whole)]
         for name in (name for name in (given, other) if name in portraits):
             portrait, look = portraits[name], {"colour": self._legend.colour(name), "dashed": name != given}
             series.append(Series(portrait.spectra, **look))
@@ -73,7 +76,6 @@ class EvidencePanel(QWidget):
             view.show_chip(chips[index] if index < len(chips) else None)
 
     def show_nothing(self) -> None:
-        self._shown = None
         self.plot.show_series([])
         for view in self.chips:
             view.show_chip(None)
@@ -83,18 +85,16 @@ class EvidencePanel(QWidget):
         side = min((self.width() - 4 * GAP) // 3, int(0.3 * self.height()))
         for view in self.chips:
             view.setMaximumHeight(max(view.minimumSizeHint().height(), side + self.fontMetrics().height()))
-        self.layout().setStretch(1, 1)
-        self.layout().setStretch(2, 1)
 
     def _show_another(self, index: int) -> None:
         chip = self.chips[index].chip
-        if chip and self._shown:
+        if chip:
             self._turns[chip.caption] += 1
-            self.show_rows(*self._shown)
+            self._show_again()
 
-    def _chip(self, rows: np.ndarray, caption: str, help_text: str) -> Chip:
+    def _chip(self, rows: np.ndarray, caption: str, help_text: str, whole: bool = False) -> Chip:
         square, session = self._square(rows), self._session
-        return Chip(square, session.grounds.to_scene[square.scene](session.outline(rows)), caption, help_text)
+        return Chip(square, session.grounds.to_scene[square.scene](session.ground(rows, whole)), caption, help_text)
 
     def _square(self, rows: np.ndarray) -> Square:
         samples = self._session.sampled.samples

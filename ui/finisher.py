@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from qgis.core import QgsProject, QgsVectorLayer
+from qgis.gui import QgisInterface
 from qgis.PyQt.QtWidgets import QFileDialog
 
 from ..plugin.core.errors import SecondOpinionError
@@ -34,10 +35,18 @@ _Make = Callable[[Progress], tuple[Table, str]]  # the table, and anything to te
 
 
 class Finisher:
-    def __init__(self, panel: FinishPanel, session: Session, setup: Setup, worker: Worker, status: StatusLine) -> None:
+    def __init__(
+        self,
+        panel: FinishPanel,
+        session: Session,
+        setup: Setup,
+        iface: QgisInterface,
+        worker: Worker,
+        status: StatusLine,
+    ) -> None:
         self._panel, self._session, self._worker, self._status = panel, session, worker, status
         self._setup = replace(setup, selected_only=False)  # an export holds the whole layer
-        self._project = QgsProject.instance()
+        self._iface, self._project = iface, QgsProject.instance()
         panel.apply.setEnabled(isinstance(setup.layer("LABELS", self._project), QgsVectorLayer))
         panel.labels.clicked.connect(status.guarded(self._export_labels))
         panel.log.clicked.connect(status.guarded(self._export_log))
@@ -76,11 +85,13 @@ class Finisher:
         def edit(edits: Edits) -> None:
             if layer.undoStack().index() != state:
                 raise SecondOpinionError("The layer was edited in the meantime, so nothing was applied. Apply again.")
-            if edits.pieces:
-                apply_edits(layer, edits)
-            self._status.announce(
-                f"{_about(edits)} Save the layer's edits, or undo them." if edits.pieces else _about(edits)
-            )
+            if not edits.pieces:
+                self._status.announce("The layer already agrees with your decisions.")
+                return
+            apply_edits(layer, edits)
+            self._iface.setActiveLayer(layer)  # QGIS's Undo acts on the active layer, and Ctrl+Z on the map reaches it
+            self._iface.mapCanvas().setFocus()
+            self._status.announce(f"{_about(edits)} Save the layer's edits, or take them back with Edit > Undo.")
 
         self._worker.run(
             "Applying", lambda progress: find_edits(read_job(progress), self._session.file.read(), progress), edit

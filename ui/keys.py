@@ -15,6 +15,11 @@ _MODIFIER = Qt.KeyboardModifier
 _NOT_PLAIN = _MODIFIER.ControlModifier | _MODIFIER.AltModifier | _MODIFIER.MetaModifier
 
 
+def is_digitising(canvas: QgsMapCanvas) -> bool:
+    tool = canvas.mapTool()
+    return tool is not None and bool(tool.flags() & QgsMapTool.Flag.EditTool)
+
+
 class Keys(QObject):
     """A shortcut would stop working after a click on the map, or clash with one that the user gave to QGIS."""
 
@@ -42,9 +47,7 @@ class Keys(QObject):
     def _listening(self, watched: QObject) -> bool:
         if not self.enabled or isinstance(QApplication.focusWidget(), (QLineEdit, QAbstractSpinBox)):
             return False
-        tool = self._canvas.mapTool()
-        digitising = tool is not None and bool(tool.flags() & QgsMapTool.Flag.EditTool)
-        return not (watched is self._canvas and digitising)
+        return not (watched is self._canvas and is_digitising(self._canvas))
 
     def _response(self, event: QKeyEvent, in_dock: bool) -> Callable[[], None] | None:
         commands = self._commands

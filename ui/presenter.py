@@ -50,15 +50,18 @@ class Presenter:
             self._marks.draw([])
         else:
             polygon = None if targets[-1].whole else self._session.polygon(targets[-1].rows[0])
-            self._marks.draw(list(map(self._session.ground, targets)), polygon)
+            self._marks.draw(self._grounds(), polygon)
 
     def move_map(self) -> None:
         if self._targets:
-            grounds = QgsGeometry.collectGeometry(list(map(self._session.ground, self._targets)))
-            self._marks.move_to(grounds, self._session.outline(self._targets[-1].rows[:1]))
+            grounds = QgsGeometry.collectGeometry(self._grounds())
+            self._marks.move_to(grounds, self._session.ground(self._targets[-1].rows[:1]))
+
+    def _grounds(self) -> list[QgsGeometry]:
+        return [self._session.ground(each.rows, each.whole) for each in self._targets]
 
     def _show_target(self, target: Target) -> None:
-        walk, (item, rows, _) = self._walk, target
+        walk, (item, rows, whole) = self._walk, target
         state = state_of(walk.marks, rows, item.given)
         if state is State.RELABELLED:
             other = "✓ Relabelled as", walk.marks.name(rows[0])
@@ -78,4 +81,4 @@ class Presenter:
         self._page.card.show_suspect(given, other, list(filter(None, facts)), item.reason, self._legend.colour)
         upcoming = None if walk.slot is None else walk.queue.next_open(walk.slot + 1)
         ahead = None if upcoming is None else walk.queue.entry(upcoming).rows
-        self._page.evidence.show_rows(rows, item.given, other[1], ahead)
+        self._page.evidence.show_rows(rows, whole, item.given, other[1], ahead)

@@ -7,7 +7,7 @@ from math import dist
 from typing import NamedTuple
 
 import numpy as np
-from qgis.PyQt.QtCore import QEvent, QPointF, QRectF, Qt, pyqtSignal
+from qgis.PyQt.QtCore import QEvent, QLineF, QPointF, QRectF, Qt, pyqtSignal
 from qgis.PyQt.QtGui import QBrush, QColor, QMouseEvent, QPainter, QPaintEvent, QPen, QWheelEvent
 from qgis.PyQt.QtWidgets import QSizePolicy, QWidget
 
@@ -116,16 +116,25 @@ class SpectrumPlot(QWidget):
         known = np.flatnonzero(np.isfinite(envelope).all(axis=0))
         for own in np.split(known, np.flatnonzero((np.diff(axis.stretch[known]) > 0) | (np.diff(known) > 1)) + 1):
             x, (low, middle, high) = axis.x[own], envelope[:, own]
+            line, dense = frame.points(x, middle), len(axis.x) > _MOST_DOTTED
             if series.colour is not None:
+                painter.setRenderHint(QPainter.RenderHint.Antialiasing, not dense)
                 painter.setPen(QPen(wash, GAP) if len(own) == 1 else QPen(Qt.PenStyle.NoPen))
                 painter.setBrush(QBrush(wash, Qt.BrushStyle.BDiagPattern if hatched else Qt.BrushStyle.SolidPattern))
                 painter.drawPolygon(frame.points(np.r_[x, x[::-1]], np.r_[low, high[::-1]]))
+                painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            # On a jagged spectrum, Qt takes 20 times as long over one wide line as over a hairline or over pieces.
             style = Qt.PenStyle.DashLine if series.dashed else Qt.PenStyle.SolidLine
-            painter.setPen(QPen(colour, 1.6 if series.colour is None else 1.2, style))
-            painter.drawPolyline(frame.points(x, middle))
-            if len(own) == 1 or (series.colour is None and len(axis.x) <= _MOST_DOTTED):
+            if series.dashed and dense:
+                painter.setPen(QPen(colour, 0, style))
+                painter.drawPolyline(line)
+            elif len(own) > 1:
+                painter.setPen(QPen(colour, 1.6 if series.colour is None else 1.2, style, Qt.PenCapStyle.RoundCap))
+                points = list(line)
+                painter.drawLines(list(map(QLineF, points, points[1:])))
+            if len(own) == 1 or (series.colour is None and not dense):
                 painter.setPen(QPen(colour, 4.5, Qt.PenStyle.SolidLine, Qt.PenCapStyle.RoundCap))
-                painter.drawPoints(frame.points(x, middle))
+                painter.drawPoints(line)
 
     def _draw_pointer(self, painter: QPainter, frame: Frame, across: float) -> None:
         box, axis = frame.box, self.axis

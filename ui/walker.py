@@ -7,7 +7,7 @@ from functools import partial
 
 import numpy as np
 from qgis.core import QgsGeometry, QgsPointXY, QgsProject
-from qgis.gui import QgsMapCanvas
+from qgis.gui import QgisInterface
 from qgis.PyQt.QtCore import QObject, QTimer
 from qgis.PyQt.QtWidgets import QAction
 
@@ -24,32 +24,34 @@ from .class_picker import ClassPicker
 from .commands import Commands
 from .evidence_panel import EvidencePanel
 from .finisher import Finisher
-from .inspect_tool import InspectTool
 from .keys import Keys
 from .legend import Legend
+from .map_link import MapLink
 from .map_marks import MapMarks
 from .presenter import Presenter
 from .progress_panel import ProgressPanel
 from .queue_panel import QueuePanel
-from .see_through import see_through
 from .setup import Setup
 from .status_line import StatusLine
 from .walk_page import WalkPage
 from .worker import Worker
 
 _BATCH = 20  # decisions between scorings, where the method has no batch of its own
+_MOST_SELECTED = 1_000  # lines; saving more at once would stall the dock
 _BOOKMARK_DELAY = 300  # milliseconds; a held key then writes to the file once
 
 
 class Walker(QObject):
     def __init__(
-        self, session: Session, setup: Setup, canvas: QgsMapCanvas, worker: Worker, status: StatusLine
+        self, session: Session, setup: Setup, iface: QgisInterface, worker: Worker, status: StatusLine
     ) -> None:
         super().__init__()
         self.session, self.setup, self.walk = session, setup, session.walk
-        self._canvas, self._worker, self._status = canvas, worker, status
+        self._canvas = canvas = iface.mapCanvas()
+        self._worker, self._status = worker, status
         self._unscored = 0  # decisions since the last scoring began
         self._scoring = False
+        self._waiting: Round | None = None  # scores that would upset a multiple selection
         self._labels, self._scenes = setup.layer("LABELS", QgsProject.instance()), setup.scenes(QgsProject.instance())
         self.commands, self.legend = commands, legend = Commands(self), Legend(session)
         self.page = page = WalkPage(
@@ -59,9 +61,9 @@ class Walker(QObject):
             ProgressPanel(self.outlook, commands, int(setup.parameters.get("BATCH", _BATCH))),
         )
         self.picker = ClassPicker(legend, session.job.letter_case is LetterCase.DIFFERENT, page)
-        self.marks, self.tool = MapMarks(canvas, session.grounds.crs), InspectTool(canvas)
+        self.marks, self._map = MapMarks(canvas, session.grounds.crs), MapLink(iface, self._labels, commands)
         self._presenter = Presenter(session, page, self.marks, legend, commands)
-        self._finisher = Finisher(page.finish, session, setup, worker, status)
+        self._finisher = Finisher(page.finish, session, setup, iface, worker, status)
         self._keys = Keys(commands, page, [page.queue.table], canvas)
         self._bookmark = QTimer(self, singleShot=True, interval=_BOOKMARK_DELAY)
         self._restyle = QTimer(self, singleShot=True, interval=0)  # one change of style sends several signals
@@ -72,15 +74,11 @@ class Walker(QObject):
         self._moved()
 
     def set_active(self, active: bool) -> None:
-        """A dock that is out of sight leaves the map alone."""
         self._presenter.in_sight = self._keys.enabled = active
-        if active:
-            self._canvas.setMapTool(self.tool)
-            self.page.setFocus()
-        else:
-            self._canvas.unsetMapTool(self.tool)
         self._presenter.draw()
-        self._open_labels()
+        self._map.hold(active)
+        if active:
+            self.page.setFocus()
 
     def close(self) -> None:
         if self._bookmark.isActive():
@@ -90,11 +88,10 @@ class Walker(QObject):
         self._worker.stopped.disconnect(self._scoring_stopped)
         self._canvas.destinationCrsChanged.disconnect(self._presenter.draw)
         self._canvas.removeEventFilter(self._keys)
-        self._canvas.unsetMapTool(self.tool)
+        self._map.hold(False)
         self.marks.remove()
-        see_through(self._canvas, self._labels, False)
         self.page.evidence.reader.close()
-        for part in (self.tool, self.page, self):
+        for part in (self._map.tool, self.page, self):
             part.deleteLater()
 
     def outlook(self) -> Outlook:
@@ -120,8 +117,6 @@ class Walker(QObject):
             commands.score: self._score,
             commands.frame: self._presenter.move_map,
             commands.outline: self._presenter.draw,
-            commands.fills: self._open_labels,
-            commands.inspect: self._take_map,
         }
         for action, act in acts.items():
             action.triggered.connect(self._status.guarded(act))
@@ -134,8 +129,7 @@ class Walker(QObject):
         page.progress.batch.editingFinished.connect(page.setFocus)
         page.queue.arranged.connect(self._arrange)
         page.queue.selected.connect(self._select)
-        self.tool.setAction(commands.inspect)
-        self.tool.clicked.connect(self._inspect)
+        self._map.tool.clicked.connect(self._inspect)
         self._bookmark.timeout.connect(self._save_place)
         self._restyle.timeout.connect(self._follow_styles)
         self._worker.stopped.connect(self._scoring_stopped)
@@ -185,8 +179,14 @@ class Walker(QObject):
 
     def _select(self, positions: list[int]) -> None:
         *others, slot = self.walk.queue.shown[positions].tolist()
-        self.walk.go(slot, others)
-        self._moved(keep_selection=True)
+        allowed = len(positions) <= _MOST_SELECTED
+        if not allowed:
+            self._status.announce(
+                f"Select at most {_MOST_SELECTED:,} lines at a time. "
+                "To drop labels unseen, by their confidence, use Clean labels in the toolbox."
+            )
+        self.walk.go(slot, others if allowed else ())
+        self._moved(keep_selection=allowed)
 
     def _arrange(self, view: View) -> None:
         self.walk.arrange(view)
@@ -196,10 +196,6 @@ class Walker(QObject):
         self.walk.scope = Scope(self.page.bar.scope.itemData(index))
         self._presenter.show(self._scoring, keep_selection=True)
         self._presenter.move_map()
-
-    def _take_map(self) -> None:
-        self._canvas.setMapTool(self.tool)
-        self.commands.inspect.setChecked(True)
 
     def _inspect(self, point: QgsPointXY, add: bool) -> None:
         rows = self.session.grounds.rows_at(self.marks.to_map.reversed()(QgsGeometry.fromPointXY(point))).tolist()
@@ -213,6 +209,9 @@ class Walker(QObject):
         self._moved(move_map=False)
 
     def _moved(self, move_map: bool = True, keep_selection: bool = False) -> None:
+        if self._waiting and len(self.walk.chosen) <= 1:
+            self.walk.take(self._waiting)
+            self._waiting, keep_selection = None, False
         last = self._last_decision()
         self.page.bar.note.setText(last.note if last else "")
         self._presenter.show(self._scoring, keep_selection)
@@ -241,10 +240,13 @@ class Walker(QObject):
             self._presenter.show(scoring=False)
 
     def _scored(self, scored: Round) -> None:
-        waiting = not self.walk.chosen
+        self._waiting = scored if len(self.walk.chosen) > 1 else None
+        if self._waiting:
+            return
+        idle = not self.walk.chosen
         self.walk.take(scored)
         self._score_if_due()
-        if waiting:
+        if idle:
             self._moved()
         else:
             self._presenter.show(self._scoring)
@@ -253,11 +255,8 @@ class Walker(QObject):
         self.legend.follow(self._labels)
         self.page.evidence.reader.follow(self._scenes)
         self._show_classes()
-        self._open_labels()
+        self._map.restyle()
         self._presenter.show(self._scoring, keep_selection=True)
-
-    def _open_labels(self) -> None:
-        see_through(self._canvas, self._labels, self._presenter.in_sight and not self.commands.fills.isChecked())
 
     def _show_classes(self) -> None:
         self.page.bar.show_classes(self.legend)

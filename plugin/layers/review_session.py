@@ -13,6 +13,7 @@ from pathlib import Path
 import numpy as np
 from qgis.core import QgsApplication, QgsFeature, QgsGeometry
 
+from ..core.choices import Kind
 from ..core.errors import SecondOpinionError
 from ..core.groups import members
 from ..core.progress import Progress
@@ -30,8 +31,20 @@ from .grounds import Grounds
 from .review_file import ReviewFile
 from .sampling import SamplingJob
 
-MOST_AT_ONCE = 1_000  # items in one decision; saving more would stall the dock
-_OUTLINES_KEPT = 16
+_SHAPES_KEPT = 256
+
+
+class _Rows:
+    """Rows as a key to a cache."""
+
+    def __init__(self, rows: np.ndarray) -> None:
+        self.rows = rows
+
+    def __hash__(self) -> int:
+        return hash((len(self.rows), self.rows[0]))
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Rows) and np.array_equal(self.rows, other.rows)
 
 
 class Session:
@@ -52,13 +65,18 @@ class Session:
         self.job = replace(job, labels=replace(job.labels, fetch=lambda _: self.features.values()))
         self.sampled = self.job.run(progress.part(0.05, 0.4))
         crs = self.sampled.stacks[0].grid.crs if review is None else review.crs
-        self.grounds = grounds = Grounds(self.sampled, crs, job.context)
+        self.grounds = Grounds(self.sampled, crs, job.context)
         self.walk = Walk(self.sampled.samples)
         self._from_labels = Projector(job.labels.crs, self.grounds.crs, job.context)
-        self._outline = lru_cache(_OUTLINES_KEPT)(lambda rows: grounds.outline(np.frombuffer(rows, np.int64)))
+        self._shapes = lru_cache(_SHAPES_KEPT)(self._shape)
         if review is not None:
             self._replay(review.decisions, review.steps)
-        self._resume(self._first_round(progress.part(0.4, 1)), review.bookmark if review else "")
+            if review.decisions and not self.walk.marks.action.any():
+                progress.warn(f"None of the decisions in “{path.name}” lies on these labels.")
+        scored = self._first_round(progress.part(0.4, 1))
+        for name, why in scored.not_assessed.items():
+            progress.warn(f"The class “{name}” was not assessed: {why}.")
+        self._resume(scored, review.bookmark if review else "")
         if review is None:
             ReviewFile.create(path, crs)
 
@@ -73,11 +91,6 @@ class Session:
         targets = [each for each in walk.targets() if action is not Action.RELABEL or new or each.item.suggested]
         if not targets:
             raise SecondOpinionError("No class is suggested here. Choose one with C or a digit.")
-        if len(targets) > MOST_AT_ONCE:
-            raise SecondOpinionError(
-                f"One decision takes at most {MOST_AT_ONCE:,} items, and {len(targets):,} are selected. "
-                "To drop labels unseen by their confidence, use Clean labels in the toolbox."
-            )
         decisions = [each for target in targets for each in self._decisions(target, action, new, note)]
         under = self.grounds.rows_under([(each.ground, each.scene) for each in decisions])
         step = Step(self.file.add(decisions), decisions, under, walk.anchor)
@@ -102,21 +115,19 @@ class Session:
         if entry and walk.state(entry) is State.OPEN:
             item = entry.item
             place["ground"], place["scene"] = (
-                to_wkb(self.outline(item.rows)).hex(),
+                to_wkb(self.ground(item.rows, item.kind == Kind.WHOLE.value)).hex(),
                 self.grounds.scene_name(item.rows[0]),
             )
             place["item"] = [item.given, item.suggested, item.kind, item.reason]
             place["pixel"] = "" if entry.pixel is None else to_wkb(self.grounds.outline(entry.rows)).hex()
         self.file.set_bookmark(json.dumps(place))
 
-    def ground(self, target: Target) -> QgsGeometry:
-        """In the review's CRS: the polygon as it was drawn where all of it is meant, and otherwise the pixels."""
-        polygon = self.polygon(target.rows[0]) if target.whole else None
-        if polygon is not None:
-            under = self.grounds.rows_under([(to_wkb(polygon), "")])[0]
-            if np.isin(target.rows, under).all():
-                return polygon
-        return self.outline(target.rows)
+    def ground(self, rows: np.ndarray, whole: bool = False) -> QgsGeometry:
+        """In the review's CRS: the polygon as it was drawn where all of it is meant, and otherwise the pixels.
+
+        The map, the chip, the bookmark and the decision all ask for the same one, and a large one is slow to make.
+        """
+        return self._shapes(_Rows(rows), whole)
 
     def polygon(self, row: int) -> QgsGeometry | None:
         """The part of the source feature that gave a row, in the review's CRS. None for a line or a point."""
@@ -129,9 +140,14 @@ class Session:
     def feature(self, row: int) -> QgsFeature:
         return self.features[int(self.sampled.fid[row])]
 
-    def outline(self, rows: np.ndarray) -> QgsGeometry:
-        """The map, the chip, the bookmark and the decision all ask for the same one, and a large one is slow."""
-        return self._outline(rows.astype(np.int64).tobytes())
+    def _shape(self, key: _Rows, whole: bool) -> QgsGeometry:
+        polygon = self.polygon(key.rows[0]) if whole else None
+        if polygon is not None:
+            covered = np.zeros(len(self.sampled.samples), bool)
+            covered[self.grounds.rows_under([(to_wkb(polygon), "")])[0]] = True
+            if covered[key.rows].all():
+                return polygon
+        return self.grounds.outline(key.rows)
 
     def _decisions(self, target: Target, action: Action, new: str, note: str) -> list[Decision]:
         """One for each class that the rows now have. KEEP means the given class, so it takes back a relabelling."""
@@ -143,7 +159,7 @@ class Session:
             old = marks.name(rows[0])
             real = action if wanted is None else Action.KEEP if wanted == old else Action.RELABEL
             decision = Decision(
-                to_wkb(self.ground(Target(item, rows, target.whole and len(rows) == len(target.rows)))),
+                to_wkb(self.ground(rows, target.whole and len(rows) == len(target.rows))),
                 real,
                 old,
                 wanted if wanted and real is Action.RELABEL else "",

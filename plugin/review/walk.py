@@ -35,6 +35,8 @@ class Target(NamedTuple):
 class Walk:
     def __init__(self, samples: Samples) -> None:
         self.samples = samples
+        self._by_feature = np.argsort(samples.feature, kind="stable")
+        self._feature_starts = np.r_[0, np.cumsum(np.bincount(samples.feature))]
         self.marks = Marks(samples)
         self.history = History(self.marks)
         self.queue = Queue(self.marks)
@@ -137,7 +139,8 @@ class Walk:
         return Target(item, polygon, True) if untouched or len(polygon) == len(rows) else Target(item, rows, False)
 
     def _polygon(self, row: int) -> np.ndarray:
-        own = np.flatnonzero(self.samples.feature == self.samples.feature[row])
+        feature = self.samples.feature[row]
+        own = self._by_feature[self._feature_starts[feature] : self._feature_starts[feature + 1]]
         return own[self.marks.label[own] == self.marks.label[row]]
 
     def _pixel(self, entry: Entry) -> int:

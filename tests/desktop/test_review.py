@@ -123,6 +123,15 @@ def test_a_review_survives_a_crash_and_exports_what_was_decided(desktop):
     for button in ("labels", "log", "unsure"):
         export(desktop, button)
     desktop.shot("7-finish")
+
+    layer = "walker().setup.layer('LABELS', project)"
+    count = desktop.ask(f"{layer}.featureCount()")
+    desktop.click("centre(page().finish.apply)")
+    desktop.wait(f"{layer}.isModified() and settled()")
+    assert "moraine" in desktop.ask(f"[each['class'] for each in {layer}.getFeatures()]")
+    desktop.press("ctrl+z")
+    desktop.wait(f"not {layer}.isModified()")
+    assert desktop.ask(f"({layer}.featureCount(), decisions(), {layer}.rollBack())") == [count, 8, True]
     assert desktop.quit() == 0
 
     assert np.array_equal(class_map(folder / "simulated_labels_class_corrected.gpkg", image), expected)

@@ -6,7 +6,7 @@ from qgis.core import QgsProject, QgsRasterLayer, QgsVectorLayer
 from qgis.gui import QgsMapCanvas
 from qgis.PyQt.QtCore import QEvent, QPoint, Qt
 from qgis.PyQt.QtTest import QTest
-from qgis.PyQt.QtWidgets import QApplication, QMainWindow
+from qgis.PyQt.QtWidgets import QAction, QApplication, QMainWindow
 
 from second_opinion.ui.controller import Controller
 from second_opinion.ui.setup import Setup
@@ -19,7 +19,7 @@ class Window(QMainWindow):
 
     def __init__(self):
         super().__init__()
-        self.canvas = QgsMapCanvas()
+        self.canvas, self.active = QgsMapCanvas(), None
         self.setCentralWidget(self.canvas)
         self.resize(1100, 900)
 
@@ -30,7 +30,13 @@ class Window(QMainWindow):
         return self.canvas
 
     def activeLayer(self):
-        return None
+        return self.active
+
+    def setActiveLayer(self, layer):
+        self.active = layer
+
+    def actionPan(self):
+        return QAction(self)
 
 
 def wait(condition):

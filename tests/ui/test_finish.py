@@ -55,7 +55,7 @@ def test_apply_is_one_step_in_the_edit_buffer(dock, labels):
     assert in_file(labels) == CORRECTED
     dock.page.finish.apply.click()
     dock.settle()
-    assert dock.status == "0 features changed."
+    assert dock.status == "The layer already agrees with your decisions."
     dock.find()
     assert dock.walker.outlook().found == [128, 12, 1, 0, 0]
 

@@ -288,3 +288,17 @@ def test_the_dock_fits_a_small_screen(dock):
     wait(lambda: dock.page.tabs.currentWidget() is dock.page.evidence)
     least = dock.controller.dock.minimumSizeHint()
     assert (least.width() <= 320, least.height() <= 600) == (True, True)
+
+
+def test_new_scores_wait_for_a_multiple_selection_and_a_huge_one_is_refused(analyst, scene):
+    analyst.find(scene.raster, scene.labels, "pwem", COUNT=1200)
+    table = analyst.page.queue.table
+    table.selectAll()
+    assert ("at most 1,000" in analyst.status, len(analyst.walk.chosen)) == (True, 1)
+    assert len(table.selectionModel().selectedRows()) == 1
+    QTest.keyClick(table, Qt.Key.Key_Down, Qt.KeyboardModifier.ShiftModifier)
+    analyst.press("g", table)
+    analyst.settle()
+    assert len(table.selectionModel().selectedRows()) == len(analyst.walk.chosen) == 2
+    analyst.press("x", table)
+    assert [action for action, *_ in saved(analyst)] == ["exclude"] * 2

@@ -1,0 +1,91 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from second_opinion.plugin.core.samples import Samples
+from second_opinion.plugin.review.decisions import Action, Decision, apply_decisions
+from second_opinion.plugin.review.history import Step
+from second_opinion.plugin.review.items import Item, Items
+from second_opinion.plugin.review.queue import View
+from second_opinion.plugin.review.rounds import Round
+from second_opinion.plugin.review.stopping import Outlook
+from second_opinion.plugin.review.walk import Walk
+
+NAMES = "aaaaaabbbccc"
+
+
+def scored(*groups):
+    items = Items.of([Item(np.array(rows), NAMES[rows[0]]) for rows in groups])
+    return Round(np.arange(len(NAMES)), np.zeros(len(NAMES)), items, {}, {})
+
+
+def walk_of(*groups):
+    walk = Walk(Samples.of(np.eye(len(NAMES)), list(NAMES)))
+    walk.take(scored(*groups))
+    return walk
+
+
+def decide(walk, rows, action=Action.KEEP, new=""):
+    walk.history.do(Step(0, [Decision(bytes(rows), action, walk.marks.name(rows[0]), new)], [np.array(rows)]))
+    walk.advance()
+
+
+def listed(walk):
+    return [walk.queue.entry(slot).rows.tolist() for slot in walk.queue.shown]
+
+
+@pytest.mark.parametrize(
+    ("view", "expected"),
+    [
+        (View(), [[1, 0], [2], [9], [3], [6, 7]]),
+        (View(round_robin=True), [[1, 0], [9], [6, 7], [2], [3]]),
+        (View(by_pixel=True, round_robin=True), [[1], [9], [6], [0], [7], [2], [3]]),
+        (View(given="b", by_pixel=True), [[6], [7]]),
+    ],
+)
+def test_orders_and_filters(view, expected):
+    walk = walk_of([1, 0], [2], [9], [3], [6, 7])
+    walk.arrange(view)
+    assert listed(walk) == expected
+
+
+def test_skipped_items_come_round_again():
+    walk = walk_of([0], [1], [2])
+    walk.step(True)
+    for rows in ([1], [2], [0]):
+        assert walk.current.rows.tolist() == rows
+        decide(walk, rows)
+    assert walk.current is None
+
+
+def test_new_scores_keep_the_decided_and_the_one_on_show_and_repeat_no_pixel():
+    walk = walk_of([0], [1, 2], [6])
+    decide(walk, [0])
+    walk.take(scored([9], [0, 2, 3], [1]))  # as if it had begun before that decision
+    assert (listed(walk), walk.queue.position(walk.slot)) == ([[0], [1, 2], [9], [3]], 1)
+
+
+@given(st.lists(st.tuples(st.sets(st.integers(0, 11), min_size=1), st.sampled_from(Action), st.sampled_from("abd"))))
+def test_each_undo_leaves_what_a_replay_of_the_rest_gives(steps):
+    walk = walk_of([0])
+    for rows, action, new in steps:
+        decide(walk, sorted(rows), action, new)
+    for _ in steps:
+        walk.history.undo()
+        replayed = apply_decisions(walk.samples, walk.history.decisions, walk.history.under)[0]
+        assert [walk.marks.name(row) for row in range(12)] == [replayed.classes[label] for label in replayed.label]
+        assert (walk.marks.action > 0).tolist() == replayed.reviewed.tolist()
+    assert not walk.marks.action.any()
+
+
+def test_the_estimate_adds_up_a_rate_that_goes_on_halving():
+    outlook = Outlook([3] * 8 + [0] * 2 + [5] * 4 + [0] * 6)
+    assert outlook.errors_left == pytest.approx(sum(4 / 2**round for round in range(1, 40)))
+    assert outlook.summary == "12 errors (44 pixels) found in 20 looks."
+    assert Outlook([1] * 20).errors_left is None
+    assert "about 1,200 wrong pixels" in Outlook([], 1234.5).estimate
+
+
+def test_it_advises_stopping_only_after_a_long_run_of_nothing():
+    assert ["good place to stop" in Outlook([1] + [0] * count).advice for count in (5, 19, 20)] == [False, False, True]

@@ -1,0 +1,121 @@
+import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+import pytest
+from osgeo import ogr
+
+from second_opinion.plugin.core.errors import SecondOpinionError
+from second_opinion.plugin.layers.review_file import ReviewFile
+from second_opinion.plugin.review.decisions import Action, Decision
+from support.files import CRS, box, reference
+from support.scene import WRONG
+
+VERSION_1 = Path(__file__).with_name("version_1_review.gpkg")  # never made anew: it stands for the files of users
+
+
+def ground(*place):
+    return bytes(ogr.ForceToMultiPolygon(ogr.CreateGeometryFromWkt(box(*place))).ExportToIsoWkb())
+
+
+KEPT = Decision(ground(2, 2, 1, 1), Action.KEEP, "basalt")
+
+
+@pytest.fixture
+def file(plugin, tmp_path):
+    return ReviewFile.create(tmp_path / "review.gpkg", reference(CRS).ExportToWkt())
+
+
+def test_a_stored_version_1_file_opens_whole_and_takes_more(plugin, tmp_path):
+    file = ReviewFile(Path(shutil.copy(VERSION_1, tmp_path)))
+    review = file.read()
+    signed = {"who": "test", "when": "2026-01-01T00:00:00Z"}
+    shown = {"kind": "part of a polygon", "suggested": "granite", "reason": "Looks like granite.", "confidence": 0.25}
+    assert review.decisions == [
+        Decision(
+            ground(2, 14, 4, 3), Action.RELABEL, "basalt", "granite", note="grès ‘rosé’", pixels=12, **signed, **shown
+        ),
+        Decision(ground(2, 2, 1, 1), Action.KEEP, "basalt", **signed),
+        Decision(ground(22, 2, 2, 1), Action.EXCLUDE, "granite", **signed),
+        Decision(ground(42, 2, 1, 1), Action.UNSURE, "shale", scene="later", **signed),
+    ]
+    assert (review.steps, review.bookmark) == ([1, 2, 2, 4], '{"method": "check", "view": {"by_pixel": true}}')
+    assert reference(review.crs).IsSame(reference(CRS))
+    assert file.add([KEPT]) == 5
+    file.set_undone(3, False)
+    assert file.read().steps == [1, 2, 2, 3, 4, 5]
+
+
+def test_the_file_alone_is_whole_after_each_change(file):
+    assert [file.add([KEPT, KEPT]), ReviewFile(file.path).add([KEPT])] == [1, 2]
+    file.set_undone(1, True)
+    assert list(file.path.parent.iterdir()) == [file.path]
+    assert (file.read().decisions, file.add([KEPT])) == ([KEPT], 3)
+
+
+@pytest.mark.parametrize("lock", ["BEGIN IMMEDIATE", "BEGIN EXCLUSIVE", "BEGIN; SELECT * FROM decisions"])
+def test_a_lock_refuses_the_whole_step_and_leaves_no_lock_of_ours(file, lock):
+    with closing(sqlite3.connect(file.path, isolation_level=None)) as other:
+        for statement in lock.split(";"):
+            other.execute(statement)
+        with pytest.raises(SecondOpinionError, match=r"not saved.*locked") as kept_alive:
+            file.add([KEPT, KEPT])
+    assert (file.add([KEPT]), file.read().decisions, bool(kept_alive)) == (1, [KEPT], True)
+
+
+def test_a_read_only_file_is_read_but_refuses_changes(file):
+    file.add([KEPT])
+    content = bytearray(file.path.read_bytes())
+    content[18] = 3  # SQLite then opens it read-only, whatever the user's rights
+    file.path.write_bytes(content)
+    with pytest.raises(SecondOpinionError, match=r"not saved.*read-only"):
+        file.add([KEPT])
+    with pytest.raises(SecondOpinionError, match="Nothing was undone"):
+        file.set_undone(1, True)
+    assert file.read().decisions == [KEPT]
+
+
+def test_a_file_that_is_gone_is_not_made_anew(file):
+    file.path.unlink()
+    with pytest.raises(SecondOpinionError, match="not saved"):
+        file.add([KEPT])
+    assert not file.path.exists()
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ("UPDATE second_opinion_review SET value = '2' WHERE key = 'format_version'", "newer Second Opinion"),
+        ("UPDATE decisions SET action = 'maybe'", "Row 1 of the decisions"),
+    ],
+)
+def test_what_cannot_be_understood_is_refused(file, change, message):
+    file.add([KEPT])
+    ogr.Open(str(file.path), True).ExecuteSQL(change)
+    with pytest.raises(SecondOpinionError, match=message):
+        file.read()
+
+
+@pytest.mark.parametrize("algorithm", ["check", "pwem", "requery"])
+def test_the_detectors_honour_the_decisions(scene, algorithm):
+    result = scene.detect(algorithm, REVIEW=shutil.copy(VERSION_1, scene.folder))
+    assert result["PIXEL_COUNT"] == 12 * 128 - 2
+    assert np.isnan(result.confidence[2, 22:24]).all()
+    assert result.confidence[WRONG].min() == result.confidence[2, 2] == 1
+    assert "12 pixels relabelled, 1 confirmed and 2 left out" in result.log
+
+
+@pytest.mark.parametrize("action", list(Action))
+@pytest.mark.parametrize("algorithm", ["check", "pwem", "requery"])
+def test_the_detectors_never_ask_twice(scene, file, algorithm, action):
+    asked = ogr.Geometry(ogr.wkbMultiPolygon)
+    for _ in range(3):
+        suspects = scene.detect(algorithm, REVIEW=str(file.path), COUNT=8, BATCH=8).suspects
+        assert [each["rank"] for each in suspects if each["geometry"].Buffer(-1).Intersects(asked)] == []
+        new = "shale" if action is Action.RELABEL else ""
+        file.add([Decision(bytes(each["geometry"].ExportToIsoWkb()), action, each["class"], new) for each in suspects])
+        for each in suspects:
+            asked = asked.Union(each["geometry"])
+    assert asked.Area() >= 12 * 900
