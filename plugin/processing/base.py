@@ -55,7 +55,12 @@ class Algorithm(QgsProcessingAlgorithm):
                 if not definition.checkValueIsAcceptable(parameters.get(definition.name())):
                     return False, f"Incorrect parameter value for {definition.name()}"
             return True, ""
-        return super().checkParameterValues(parameters, context)
+        valid, message = super().checkParameterValues(parameters, context)
+        for name, value in parameters.items() if not valid else ():
+            # QGIS says "not found" of a file that it finds but cannot open.
+            if f"for {name}: {value} not found" in message and Path(value).is_file():
+                return False, Call(self, parameters, context).cannot_open(name)
+        return valid, message
 
     def processAlgorithm(
         self, parameters: dict[str, Any], context: QgsProcessingContext, feedback: QgsProcessingFeedback

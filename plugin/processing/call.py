@@ -95,16 +95,19 @@ class Call:
             and algorithm.parameterAsRasterLayer(*arguments) is not None
         )
 
+    def cannot_open(self, name: str) -> str:
+        return (
+            f"Cannot open {name} ({self.parameters.get(name)}). The file may be missing, cut short or of another kind: "
+            "copy or export it again. For ENVI, give the data file and not the .hdr. For NetCDF, give one variable."
+        )
+
     def _is_scp(self, name: str) -> bool:
         value = self.parameters.get(name)
         return isinstance(value, str) and Path(value).suffix.lower() in _SCP_ENDINGS
 
     def _loaded(self, name: str, found: Any) -> Any:
         if found is None or found is False:
-            raise SecondOpinionError(
-                f"Cannot open {name} ({self.parameters.get(name)}). Check that the file is there, whole, and of the "
-                "right kind."
-            )
+            raise SecondOpinionError(self.cannot_open(name))
         return found
 
 

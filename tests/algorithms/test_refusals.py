@@ -93,6 +93,12 @@ def test_a_truncated_raster(scene, ending, driver):
     refused(scene, "cut short", INPUT=raster, LABELS=scene.write_labels(scene.features[::4]))
 
 
+def test_a_file_cut_too_short_to_open(scene):
+    for name, path in (("INPUT", scene.write_raster(scene.cube)), ("LABELS", scene.write_labels(scene.features))):
+        os.truncate(path, 100)
+        refused(scene, f"Cannot open {name}", "cut short", **{name: path})
+
+
 @pytest.mark.parametrize("part", [".shp", ".dbf"])
 def test_a_truncated_shapefile(scene, part):
     labels = Path(scene.path(".shp"))
