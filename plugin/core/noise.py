@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import csv
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -13,6 +13,7 @@ from .class_names import class_name
 from .errors import SecondOpinionError
 from .progress import SILENT, Progress
 from .samples import Samples
+from .wording import listed
 
 
 def plant_noise(samples: Samples, share: float, confusable: Sequence[Sequence[str]] = (), seed: int = 0) -> Samples:
@@ -36,14 +37,23 @@ def plant_noise(samples: Samples, share: float, confusable: Sequence[Sequence[st
 
 def table_rows(text: str, classes: Collection[str]) -> list[list[str]]:
     """The cells of a CSV file, parted by whichever of comma, semicolon and tab leaves the most class names."""
-    readings = (list(csv.reader(text.splitlines(), delimiter=mark, skipinitialspace=True)) for mark in ",;\t")
+    readings = (
+        list(csv.reader(text.splitlines(keepends=True), delimiter=mark, skipinitialspace=True)) for mark in ",;\t"
+    )
     return max(readings, key=lambda rows: sum(find_class(cell, classes) is not None for row in rows for cell in row))
 
 
 def confusable_groups(
-    rows: Iterable[Sequence[object]], classes: Collection[str], table: str, progress: Progress = SILENT
+    rows: Sequence[Sequence[object]], classes: Collection[str], table: str, progress: Progress = SILENT
 ) -> list[list[str]]:
     """From a table with two or more look-alike classes in each row. Titles and a header may come first."""
+    used = {index for row in rows for index, cell in enumerate(row) if find_class(cell, classes)}
+    notes = {index for row in rows for index, cell in enumerate(row) if class_name(cell)} - used
+    if notes and len(used) >= 2:
+        progress.warn(
+            f"{table}: columns that name no class are taken as notes: {listed([n + 1 for n in sorted(notes)])}."
+        )
+        rows = [[cell for index, cell in enumerate(row) if index in used] for row in rows]
     groups: list[list[str]] = []
     for number, row in enumerate(rows, 1):
         cells = [cell for cell in row if class_name(cell)]

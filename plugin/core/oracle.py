@@ -54,16 +54,21 @@ class Findings:
 
 
 def hold_out(samples: Samples, most_pixels: int, seed: int = 0) -> tuple[Samples, Samples]:
-    """At most `most_pixels` for training, and about a quarter of each class's polygons for testing."""
+    """At most `most_pixels` for training, and about a quarter of each class's polygons for testing.
+
+    A class with one polygon gives the first quarter of its pixels, which on a raster is its top.
+    """
     fold = feature_folds(samples, _TEST_FOLDS, seed)
     held = np.zeros(len(samples), bool)
     for index in range(len(samples.classes)):
         own = samples.label == index
         sizes = np.bincount(fold[own], minlength=_TEST_FOLDS)
-        if np.count_nonzero(sizes) > 1:  # a class with one polygon is needed for training
+        if np.count_nonzero(sizes) > 1:
             held |= own & (fold == np.where(sizes > 0, sizes, len(samples)).argmin())
+        else:
+            held[np.flatnonzero(own)[: sizes.sum() // _TEST_FOLDS]] = True
     if not held.any():
-        raise SecondOpinionError("Each class has one polygon, so none can be held out for testing. Draw some more.")
+        raise SecondOpinionError("The classes have too few pixels to hold any out for testing. Draw more labels.")
     rng = np.random.default_rng(seed)
 
     def thinned(mask: np.ndarray, most: int) -> Samples:

@@ -56,6 +56,7 @@ class Cleaner:
         context: QgsCoordinateTransformContext,
     ) -> None:
         self._labels, self._crs, self._rasters, self._context = labels, crs, rasters, context
+        self.unassessed: Counter[str] = Counter()  # pixels by class, of those weighed so far
         scenes = [raster.scene for raster in rasters]
         self._scene_of = scene_numbers(labels.scenes, scenes) if scenes else [None] * len(labels.scenes)
 
@@ -129,6 +130,7 @@ class Cleaner:
             (progress.warn if unknown == len(confidence) else progress.info)(
                 f"Kept {counted(unknown, 'pixel')} that “{raster.stack.name}” does not assess."
             )
+            self.unassessed += footprint.class_counts(np.flatnonzero(np.isnan(confidence)))
         judged = footprint.per_pixel([part.name in rule.classes and not part.confirmed for part in parts], bool)
         return Weighed(
             raster.scene.name, footprint, training_weights(confidence, rule.cleaning, rule.threshold, judged)

@@ -31,6 +31,7 @@ class Summary:
     given: Census
     reviewed: Census
     kept: Census
+    unassessed: Counter[str]  # pixels that stayed for want of a confidence; most lie on NoData
 
     @property
     def emptied(self) -> list[str]:
@@ -45,6 +46,9 @@ class Summary:
             pixels = f"kept {kept:,} and dropped {reviewed - kept:,} of {counted(reviewed, 'pixel')}{review}; "
             features = f"{counted(self.given.features[name], 'feature')} in, {self.kept.features[name]:,} out."
             progress.info(f"{name} (code {code}): {pixels if self.given.pixels else ''}{features}")
+        thinned = self.reviewed.pixels - self.kept.pixels
+        if hollow := [name for name in thinned if 0 < self.kept.pixels[name] <= self.unassessed[name]]:
+            progress.warn(f"Only pixels that were not assessed are left of: {listed(hollow)}.")
         if self.emptied:
             progress.warn(
                 f"Nothing is left of: {listed(self.emptied)}. No map made from these labels can show such a class. "

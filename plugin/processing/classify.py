@@ -118,7 +118,7 @@ class Classify(Algorithm):
         if unused := [name for name in codes if name not in classifier.classes]:
             progress.warn(f"Not on the map, since no label of theirs has any weight: {listed(unused)}.")
         layer = self.parameterAsVectorLayer(call.parameters, "LABELS", call.context)
-        colours = {name: colour(index) for index, name in enumerate(codes)}
+        colours = {name: colour(code - 1 if known else index) for index, (name, code) in enumerate(codes.items())}
         legend = Legend(
             {name: code for name, code in codes.items() if name not in unused},
             colours | label_colours(layer, job.class_field),

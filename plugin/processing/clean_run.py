@@ -64,7 +64,7 @@ def clean(call: Call) -> None:
         filtered = cleaner.filtered(reviewed, rule, progress.part(0.3, 0.8))
         kept = Census.of(filtered.parts, cleaner.pixel_counts(filtered, progress.part(0.8, 0.85)))
         table = layer.shapes(filtered, progress.part(0.85, 1))
-    summary = Summary(layer.codes, before, after_review, kept)
+    summary = Summary(layer.codes, before, after_review, kept, cleaner.unassessed)
     summary.tell(progress)
     if not kept.features:
         raise SecondOpinionError("Cleaning leaves no label at all. Lower the threshold, or check the review.")

@@ -87,7 +87,7 @@ class DetectorTrial(Algorithm):
             seed=call.integer("SEED"),
         )
         training, test = hold_out(samples, call.integer("MOST_PIXELS"), experiment.seed)
-        progress.info(f"Training on {len(training):,} pixels, and testing on {len(test):,} from other polygons.")
+        progress.info(f"Training on {len(training):,} pixels, and testing on {len(test):,} others.")
         findings = run_experiment(training, test, experiment, progress.part(0.05, 1))
         call.outputs.text("REPORT", experiment_report(findings))
         if call.outputs.wanted("OUTPUT"):

@@ -32,7 +32,7 @@ def verdicts(result: Evaluation) -> list[str]:
         for measure, (where, _) in _GROUNDS.items():
             count, cut = np.median(getattr(outcome, measure)), result.cut(name, measure)
             if not np.isnan(count):
-                change = "" if name == ORIGINAL or np.isnan(cut) else f" ({-cut:+.0%})"
+                change = "" if name == ORIGINAL or np.isnan(cut) else f" ({_change(cut):+.0%})"
                 said += f", {count:,.1f} false positives an image {where}{change}"
         sentences.append(f"{said}.")
     return sentences
@@ -40,7 +40,7 @@ def verdicts(result: Evaluation) -> list[str]:
 
 def evaluation_report(result: Evaluation, scenes: Sequence[str], estimated: bool, tested_on_review: bool) -> str:
     study, outcomes = result.study, result.outcomes
-    page = Page(f"Does cleaning help to find “{study.target}”?", listed(scenes))
+    page = Page(f"Does cleaning help to find “{study.target}”?", f"Labelled on: {listed(scenes)}")
     page.paragraph("Each figure is the median over the values of C, and a change is from the original labels.")
     measured = [each for each in _GROUNDS if not np.isnan(getattr(outcomes[ORIGINAL], each)).all()]
     page.table(
@@ -57,7 +57,7 @@ def evaluation_report(result: Evaluation, scenes: Sequence[str], estimated: bool
                 number(outcome.target_kept, ".0%"),
                 number(np.median(outcome.f_measure), ".3f"),
                 number(np.median(outcome.recall), ".1%"),
-                *(number(None if name == ORIGINAL else 0 - result.cut(name, each), "+.0%") for each in measured),
+                *(number(None if name == ORIGINAL else _change(result.cut(name, each)), "+.0%") for each in measured),
             ]
             for name, outcome in outcomes.items()
         ),
@@ -89,6 +89,10 @@ def evaluation_report(result: Evaluation, scenes: Sequence[str], estimated: bool
         _sweep(page, result, measure, "False positives an image")
     _protocol(page, result, tested_on_review)
     return page.html()
+
+
+def _change(cut: float) -> float:
+    return 0 - round(cut, 2)  # never prints as -0%
 
 
 def _sweep(page: Page, result: Evaluation, measure: str, title: str) -> None:

@@ -103,6 +103,8 @@ def test_an_emptied_class_is_named(scene):
     result = clean(scene, CONFIDENCE=confidence(scene), CLASSES="shale", THRESHOLD=0.9)
     assert result["EMPTIED_COUNT"] == 1
     assert "Nothing is left of: shale." in result.log
+    result = clean(scene, CONFIDENCE=confidence(scene, wrong=-1), CLASSES="basalt", THRESHOLD=0.9)
+    assert "Only pixels that were not assessed are left of: basalt." in result.log
 
 
 @pytest.mark.parametrize(

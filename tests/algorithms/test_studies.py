@@ -109,13 +109,24 @@ def test_the_detectors_find_planted_errors_sooner_than_chance(scene):
 
 
 @pytest.mark.parametrize(
-    "text", ["class,looks like\nbasalt,shale\n", '\ufeffTitle;\r\n;\r\n"Basalt"; shale \r\n', "basalt\tshale"]
+    "text",
+    [
+        "class,looks like\nbasalt,shale\n",
+        '\ufeffTitle;\r\n;\r\n"Basalt"; shale \r\n',
+        "basalt\tshale",
+        "1,basalt,shale,both dark",
+    ],
 )
 def test_confusable_classes_come_from_a_file(scene, text):
     path = Path(scene.path(".csv"))
     path.write_bytes(text.encode())
     result = study(scene, "testdetectors", CONFUSABLE_FILE=str(path), METHODS=["RAND"], ROUNDS=1)
     assert "planted between basalt / shale." in Path(result["REPORT"]).read_text("utf-8")
+
+
+def test_the_detectors_can_be_tested_on_units_of_one_polygon_each(scene):
+    result = study(scene, "testdetectors", LABELS=scene.write_labels(scene.features[::4]), METHODS=["MNM"], ROUNDS=1)
+    assert "Training on 288 pixels, and testing on 96 others." in result.log
 
 
 def test_refusals_name_the_cause(scene):
@@ -128,7 +139,6 @@ def test_refusals_name_the_cause(scene):
         "both as a labelled scene": ("evaluate", {"FREE_SCENES": [scene.raster]}),
         "needs Review decisions": ("evaluate", {"TEST_REVIEWED": True}),
         "row 2: “slate” is not a class": ("testdetectors", {"CONFUSABLE": ["basalt", "shale", "shale", "slate"]}),
-        "none can be held out": ("testdetectors", {"LABELS": few}),
     }.items():
         with pytest.raises(QgsProcessingException, match=message):
             study(scene, algorithm, **parameters)
