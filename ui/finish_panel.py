@@ -20,6 +20,9 @@ class FinishPanel(QWidget):
         )
         self.setLayout(column(self.labels, self.log, self.unsure, self.apply, about, None, margin=2 * GAP))
 
+    def release(self) -> None:
+        self.setEnabled(True)
+
 
 def _button(title: str, help_text: str) -> QPushButton:
     button = QPushButton(title)

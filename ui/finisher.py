@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from qgis.core import QgsProject, QgsVectorLayer
 from qgis.gui import QgisInterface
@@ -48,6 +49,7 @@ class Finisher:
         self._setup = replace(setup, selected_only=False)  # an export holds the whole layer
         self._iface, self._project = iface, QgsProject.instance()
         panel.apply.setEnabled(isinstance(setup.layer("LABELS", self._project), QgsVectorLayer))
+        worker.stopped.connect(panel.release)
         panel.labels.clicked.connect(status.guarded(self._export_labels))
         panel.log.clicked.connect(status.guarded(self._export_log))
         panel.unsure.clicked.connect(status.guarded(self._export_unsure))
@@ -93,9 +95,13 @@ class Finisher:
             self._iface.mapCanvas().setFocus()
             self._status.announce(f"{_about(edits)} Save the layer's edits, or take them back with Edit > Undo.")
 
-        self._worker.run(
+        self._run(
             "Applying", lambda progress: find_edits(read_job(progress), self._session.file.read(), progress), edit
         )
+
+    def _run(self, title: str, work: Callable[[Progress], Any], done: Callable[[Any], None]) -> None:
+        self._worker.run(title, work, done)
+        self._panel.setEnabled(False)  # a second export would cancel the first
 
     def _ask(self, title: str, word: str, endings: tuple[str, ...]) -> Path | None:
         review = self._session.file.path
@@ -117,7 +123,7 @@ class Finisher:
                 progress(1)
             return f"Exported “{path.name}”. {remark}".strip()
 
-        self._worker.run("Exporting", write, self._status.announce)
+        self._run("Exporting", write, self._status.announce)
 
 
 def _about(edits: Edits) -> str:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from qgis.PyQt.QtCore import QItemSelection, QItemSelectionModel, QSize, Qt, pyqtSignal
-from qgis.PyQt.QtGui import QResizeEvent
+from qgis.PyQt.QtGui import QResizeEvent, QShowEvent
 from qgis.PyQt.QtWidgets import QAbstractItemView, QHeaderView, QTableView, QWidget
 
 from ..plugin.core.choices import Kind
@@ -14,6 +14,7 @@ from .queue_model import HEADINGS, QueueModel
 from .widgets import GAP, NAME_CUT, chooser, column, row
 
 _FLAG = QItemSelectionModel.SelectionFlag
+_LINES_AHEAD = 3
 _NARROW = 23  # lines of text; below this width, the names need the room
 
 
@@ -60,8 +61,7 @@ class QueuePanel(QWidget):
             selection.clearSelection()
         elif not keep_selection:
             selection.setCurrentIndex(self.model.index(position, 0), _FLAG.ClearAndSelect | _FLAG.Rows)
-            self.table.scrollTo(self.model.index(min(position + 2, self.model.rowCount() - 1), 0))
-            self.table.scrollTo(self.model.index(position, 0))
+            self._scroll_to_current()
         self._following = False
         items = walk.queue.items
         self.table.setColumnWidth(0, self._width_of(f"{len(items.rows if walk.queue.view.by_pixel else items):,}"))
@@ -69,6 +69,15 @@ class QueuePanel(QWidget):
 
     def resizeEvent(self, _: QResizeEvent) -> None:
         self.table.setColumnHidden(HEADINGS.index("Pixels"), self.width() < _NARROW * self.fontMetrics().height())
+
+    def showEvent(self, _: QShowEvent) -> None:
+        self._scroll_to_current()
+
+    def _scroll_to_current(self) -> None:
+        """With the next few lines in view."""
+        position = self.table.currentIndex().row()
+        for line in (min(position + _LINES_AHEAD, self.model.rowCount() - 1), position):
+            self.table.scrollTo(self.model.index(line, 0))
 
     def _set_up_table(self) -> None:
         table, header = self.table, self.table.horizontalHeader()

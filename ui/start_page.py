@@ -36,6 +36,7 @@ class StartPage(QWidget):
         super().__init__()
         self._project = project
         self._by_hand = False  # once the user has chosen a layer, guessing stops
+        self._labels_id: str | None = None  # the layer whose fields are on offer
         self.raster, self.labels = narrow(QgsMapLayerComboBox()), narrow(QgsMapLayerComboBox())
         self.raster.setFilters(_FILTER.RasterLayer)
         self.raster.setExcludedProviders(["wms", "wcs", "arcgismapserver"])
@@ -59,13 +60,14 @@ class StartPage(QWidget):
         self._toolbox = _group("Or open a result from the toolbox", row(self.results, self.open_result))
         self._lay_out()
 
-        self.labels.layerChanged.connect(self._labels_changed)
+        self.labels.layerChanged.connect(self._follow_labels)
         self.field.fieldChanged.connect(self._place_review)
         self.method.currentIndexChanged.connect(lambda: self._build_options(self.options.values()))
         self.review.fileChanged.connect(self._describe_review)
         for combo in (self.raster, self.labels):
             combo.activated.connect(self._stop_guessing)
-        self._labels_changed()
+        self.find.clicked.connect(self._stop_guessing)
+        self._follow_labels()
 
     @property
     def setup(self) -> Setup:
@@ -84,6 +86,7 @@ class StartPage(QWidget):
         self._by_hand = True
         self.raster.setLayer(setup.layer("INPUT", self._project))
         self.labels.setLayer(setup.layer("LABELS", self._project))
+        self._follow_labels()
         self.field.setField(setup.parameters["CLASS_FIELD"])
         self.method.setCurrentIndex(self.method.findData(setup.method, flags=Qt.MatchFlag.MatchStartsWith))
         self.selected_only.setChecked(setup.selected_only)
@@ -94,7 +97,7 @@ class StartPage(QWidget):
         self._describe_review()
 
     def forget(self) -> None:
-        self._by_hand = False
+        self._by_hand, self._labels_id = False, None
         self.selected_only.setChecked(False)
         self._build_options({})
 
@@ -102,6 +105,7 @@ class StartPage(QWidget):
         if not self._by_hand or self.raster.currentLayer() is None or self.labels.currentLayer() is None:
             self.raster.setLayer(guesses.guess_raster(self._project))
             self.labels.setLayer(guesses.guess_labels(self._project, active))
+        self._follow_labels()
         self.results.clear()
         for layer in guesses.toolbox_results(self._project):
             self.results.addItem(layer.name(), layer.id())
@@ -144,7 +148,11 @@ class StartPage(QWidget):
     def _stop_guessing(self) -> None:
         self._by_hand = True
 
-    def _labels_changed(self) -> None:
+    def _follow_labels(self) -> None:
+        """Also called by hand, since the list sends no signal when it takes one of several new layers by itself."""
+        if self._labels_id == layer_id_of(self.labels):
+            return
+        self._labels_id = layer_id_of(self.labels)
         layer = self.labels.currentLayer()
         vector = isinstance(layer, QgsVectorLayer)
         self.field.setEnabled(vector)

@@ -165,7 +165,7 @@ class Walker(QObject):
     def _last_decision(self) -> Decision | None:
         walk = self.walk
         settled = walk.current is not None and walk.state(walk.current) is not State.OPEN
-        return walk.history.last_decision(walk.anchor) if settled else None
+        return walk.history.last_decision(walk.spot.row) if settled else None
 
     def _changed(self, verb: str, step: Step) -> None:
         self._status.say(f"{verb}: {wording.decided(step.decisions)}")
@@ -203,7 +203,7 @@ class Walker(QObject):
             self._status.say("No labelled pixel there.")
             return
         # Where labels or scenes overlap, each further click goes to the next of them.
-        shown = self.walk.anchor if self.walk.picked and not add else None
+        shown = self.walk.spot.row if self.walk.picked and not add else None
         self.walk.pick(rows[(rows.index(shown) + 1) % len(rows) if shown in rows else 0], add)
         self._status.say("Ctrl+click adds pixels. N returns to the queue.")
         self._moved(move_map=False)
@@ -231,8 +231,8 @@ class Walker(QObject):
     def _score(self) -> None:
         if self._worker.busy and not self._scoring:
             return  # an export must not be cancelled for this
-        self._unscored, self._scoring = 0, True
         self._worker.run("Scoring", self.session.scoring(), self._scored)
+        self._unscored, self._scoring = 0, True
 
     def _scoring_stopped(self) -> None:
         self._scoring = False

@@ -41,6 +41,7 @@ class Worker(QObject):
         return self._job is not None
 
     def run(self, title: str, work: Callable[[Progress], Any], done: Callable[[Any], None]) -> None:
+        self.cancel()
         job = self._job = _Job(done)
 
         def show(share: float) -> None:

@@ -46,7 +46,7 @@ def is_review_file(path: Path) -> bool:
             store = gdal.OpenEx(str(path), gdal.OF_VECTOR, ["GPKG"])
             return store is not None and store.GetLayerByName(_SETTINGS) is not None
     except SecondOpinionError as error:
-        return "locked" in str(error)  # it cannot be told, so it must not be replaced
+        return "database is locked" in str(error)  # it cannot be told, so it must not be replaced
 
 
 class ReviewFile:

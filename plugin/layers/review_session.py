@@ -21,7 +21,7 @@ from ..core.samples import Samples
 from ..core.scores import Scores
 from ..review.decisions import Action, Decision
 from ..review.history import Step
-from ..review.items import Item
+from ..review.items import Item, Spot
 from ..review.queue import State, View
 from ..review.rounds import Round, score
 from ..review.walk import Target, Walk
@@ -93,7 +93,7 @@ class Session:
             raise SecondOpinionError("No class is suggested here. Choose one with C or a digit.")
         decisions = [each for target in targets for each in self._decisions(target, action, new, note)]
         under = self.grounds.rows_under([(each.ground, each.scene) for each in decisions])
-        step = Step(self.file.add(decisions), decisions, under, walk.anchor)
+        step = Step(self.file.add(decisions), decisions, under, walk.spot)
         walk.history.do(step)
         walk.advance()
         return step
@@ -178,8 +178,8 @@ class Session:
 
     def _return_to(self, step: Step) -> Step:
         self.walk.queue.refresh()
-        if step.anchor is not None:
-            self.walk.return_to(step.anchor)
+        if step.spot is not None:
+            self.walk.return_to(step.spot)
         return step
 
     def _replay(self, decisions: list[Decision], steps: list[int]) -> None:
@@ -188,8 +188,9 @@ class Session:
         for number, group in groupby(range(len(decisions)), steps.__getitem__):
             own = list(group)
             rows = under[own[-1]]
-            anchor = next((int(row) for row in rows if decisions[own[-1]].concerns(walk.marks.name(row))), None)
-            walk.history.do(Step(number, [decisions[i] for i in own], [under[i] for i in own], anchor))
+            meant = (row for row in rows if decisions[own[-1]].concerns(walk.marks.name(row)))
+            spot = next((Spot(int(row), len(rows)) for row in meant), None)
+            walk.history.do(Step(number, [decisions[i] for i in own], [under[i] for i in own], spot))
         for look in walk.history.looks():
             if look.first.confidence is not None:
                 walk.confidence[look.rows] = look.first.confidence
@@ -221,4 +222,4 @@ class Session:
         rows = rows[np.array(walk.marks.classes, object)[walk.marks.label[rows]] == place["item"][0]]
         walk.take(scored, Item(rows, *place["item"]))
         for row in walk.marks.unseen(np.intersect1d(pixel, rows)):
-            walk.return_to(int(row))
+            walk.return_to(Spot(int(row)))

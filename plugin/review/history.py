@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .decisions import CODES, Action, Before, Decision, Marks
-from .items import Item
+from .items import Item, Spot
 
 
 @dataclass(frozen=True)
@@ -18,7 +18,7 @@ class Step:
     number: int  # in the review file
     decisions: Sequence[Decision]
     under: Sequence[np.ndarray]  # the rows on each decision's ground
-    anchor: int | None = None  # the row that was on show
+    spot: Spot | None = None  # what was on show
 
 
 @dataclass

@@ -4,10 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 _TEXTS = ("given", "suggested", "kind", "reason")
+
+
+class Spot(NamedTuple):
+    """Finds an item again after the queue has changed. Items may overlap, so a row alone would not do."""
+
+    row: int
+    size: int = 1  # of the item; the nearest in size is taken
 
 
 @dataclass(frozen=True, eq=False)

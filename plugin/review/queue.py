@@ -10,7 +10,7 @@ import numpy as np
 
 from ..core.groups import members
 from .decisions import CODES, UNSEEN, Action, Marks
-from .items import Item, Items
+from .items import Item, Items, Spot
 
 
 class State(str, Enum):
@@ -128,12 +128,13 @@ class Queue:
             return None
         return int(self.open[np.searchsorted(self.open, slot or 0) % len(self.open)])
 
-    def find(self, row: int) -> tuple[int | None, int | None]:
-        """The number of the newest item that holds a row, and its slot if the filters on class and kind allow one."""
-        found = np.flatnonzero(self.items.rows == row)
-        if not len(found):
+    def find(self, spot: Spot) -> tuple[int | None, int | None]:
+        """The number of an item, and its slot if the filters on class and kind allow one."""
+        row, items = spot.row, self.items
+        newest_first = np.searchsorted(items.starts, np.flatnonzero(items.rows == row), side="right")[::-1] - 1
+        if not len(newest_first):
             return None, None
-        number = int(np.searchsorted(self.items.starts, found[-1], side="right")) - 1
+        number = int(newest_first[np.abs(items.sizes[newest_first] - spot.size).argmin()])
         slots = np.flatnonzero(self._number == number)
         slots = slots[self._row[slots] == row] if self.view.by_pixel else slots
         return number, int(slots[0]) if len(slots) else None

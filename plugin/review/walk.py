@@ -12,7 +12,7 @@ from ..core.choices import Kind
 from ..core.samples import Samples
 from .decisions import UNSEEN, Marks
 from .history import History
-from .items import Item, Items
+from .items import Item, Items, Spot
 from .portraits import Portrait
 from .queue import Entry, Queue, State, View, state_of
 from .rounds import Round
@@ -52,8 +52,8 @@ class Walk:
         return self.chosen[-1] if self.chosen else None
 
     @property
-    def anchor(self) -> int:
-        return self._pixel(self.chosen[-1])
+    def spot(self) -> Spot:
+        return self._spot(self.chosen[-1])
 
     def state(self, entry: Entry) -> State:
         return state_of(self.marks, entry.rows, entry.item.given)
@@ -73,7 +73,8 @@ class Walk:
         self.queue.refresh()
         left = len(self.chosen) == 1 and self.state(self.chosen[0]) is State.OPEN
         if not self.picked and not left:
-            self.go(self.queue.next_open(self.slot))
+            revisiting = self.queue.view.state not in ("", State.OPEN.value)  # the unsure ones, say
+            self.go(self.queue.neighbour(self.slot, True) if revisiting else self.queue.next_open(self.slot))
 
     def pick(self, row: int, add: bool = False) -> None:
         others = [entry for entry in self.chosen if entry.pixel != row] if add and self.picked else []
@@ -81,18 +82,18 @@ class Walk:
         self.picked = True
         self._choose(others if taken_away else [*others, self._entry_at(row)])
 
-    def return_to(self, row: int) -> None:
+    def return_to(self, spot: Spot) -> None:
         """To its place in the queue, or else to the pixel itself."""
-        slot = self.queue.find(row)[1]
+        slot = self.queue.find(spot)[1]
         if slot is None:
-            self.pick(row)
+            self.pick(spot.row)
         else:
             self.go(slot)
 
     def arrange(self, view: View) -> None:
-        row = self._row_in_queue()
+        spot = self._spot_in_queue()
         self.queue.arrange(view)
-        slot = None if row is None else self.queue.find(row)[1]
+        slot = None if spot is None else self.queue.find(spot)[1]
         if self.queue.position(slot) is None:
             slot = self.queue.next_open(None) if len(self.queue.open) else self.queue.neighbour(None, True)
         self.go(slot)
@@ -100,7 +101,7 @@ class Walk:
     def take(self, scored: Round, pinned: Item | None = None) -> None:
         """New suspects replace the open ones. What is on show stays, so that no key press lands on another."""
         self.confidence[scored.scored], self.portraits = scored.confidence, scored.portraits
-        row = self._row_in_queue()
+        spot = self._spot_in_queue()
         if self.slot is not None:
             pinned = self.queue.entry(self.slot).item
         taken = self.marks.action != UNSEEN
@@ -108,9 +109,9 @@ class Walk:
         first = Items.of([pinned] if pinned else []).without(taken)
         taken[first.rows] = True
         self.queue.fill(decided + first + scored.suspects.without(taken), len(decided))
-        if row is None and len(first):
-            row = int(first.rows[0])
-        slot = None if row is None else self.queue.find(row)[1]
+        if spot is None and len(first):
+            spot = Spot(int(first.rows[0]))
+        slot = None if spot is None else self.queue.find(spot)[1]
         slot = self.queue.next_open(None) if slot is None else slot
         if self.chosen:
             self.slot = slot
@@ -152,11 +153,14 @@ class Walk:
         self.scope = Scope.ITEM if not entries or entries[-1].pixel is None else Scope.PIXEL
 
     def _entry_at(self, row: int) -> Entry:
-        number = self.queue.find(row)[0]
+        number = self.queue.find(Spot(row))[0]
         if number is not None:
             return Entry(self.queue.items[number], row)
         given = self.samples.classes[self.samples.label[row]]
         return Entry(Item(np.array([row]), given, "", PICKED, "This pixel is not among the suspects."), row)
 
-    def _row_in_queue(self) -> int | None:
-        return None if self.slot is None else self._pixel(self.queue.entry(self.slot))
+    def _spot(self, entry: Entry) -> Spot:
+        return Spot(self._pixel(entry), len(entry.item.rows))
+
+    def _spot_in_queue(self) -> Spot | None:
+        return None if self.slot is None else self._spot(self.queue.entry(self.slot))

@@ -89,3 +89,24 @@ def test_the_estimate_adds_up_a_rate_that_goes_on_halving():
 
 def test_it_advises_stopping_only_after_a_long_run_of_nothing():
     assert ["good place to stop" in Outlook([1] + [0] * count).advice for count in (5, 19, 20)] == [False, False, True]
+
+
+def test_of_two_items_that_share_pixels_the_right_one_is_found_again():
+    walk = walk_of([0, 1, 2, 3], [6], [0, 1])
+    spot = walk.spot
+    walk.arrange(View(round_robin=True))
+    assert walk.slot == 0
+    walk.step(True)
+    walk.return_to(spot)
+    assert walk.slot == 0
+    walk.pick(0)
+    assert walk.current.item.rows.tolist() == [0, 1]
+
+
+def test_the_unsure_ones_can_be_worked_through_later():
+    walk = walk_of([0], [1], [2])
+    for row, action in enumerate((Action.UNSURE, Action.KEEP, Action.UNSURE)):
+        decide(walk, [row], action)
+    walk.arrange(View(state="unsure"))
+    decide(walk, walk.current.rows.tolist())
+    assert listed(walk) == [walk.current.rows.tolist()] == [[2]]

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from qgis.core import QgsFeature, QgsGeometry, QgsVectorLayer
+from qgis.core import QgsFeature, QgsGeometry, QgsRasterLayer, QgsVectorLayer
 
 from second_opinion.plugin.core import check as check_module
 from second_opinion.plugin.layers.review_file import ReviewFile
@@ -226,3 +226,13 @@ def test_anything_may_happen_in_mid_run(analyst, scene, monkeypatch, event, resc
     analyst.press("n", analyst.canvas)
     assert (len(ReviewFile(path).read().decisions) if path.exists() else None) == (1 if rescoring else None)
     assert (analyst.canvas.mapTool() is not None) == (rescoring and event == "cancel")
+
+
+def test_the_field_list_follows_layers_that_arrive_together(analyst, scene):
+    layers = [
+        QgsRasterLayer(scene.raster, "z"),
+        QgsVectorLayer(scene.write_labels(scene.features, fields=["rock"]), "a"),
+    ]
+    analyst.project.addMapLayers(layers)
+    analyst.find(*layers, CLASS_FIELD="rock")
+    assert analyst.walker.session.job.class_field == "rock"
