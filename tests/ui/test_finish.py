@@ -7,6 +7,7 @@ from osgeo import gdal
 from qgis.PyQt.QtCore import Qt
 
 from support.files import box, point, read_features
+from support.scene import run
 
 AS_GIVEN = {"basalt": 5 * 128, "granite": 4 * 128, "shale": 3 * 128}
 CORRECTED = {"basalt": 4 * 128 - 12 - 1, "granite": 4 * 128 + 12, "shale": 4 * 128}
@@ -133,3 +134,10 @@ def test_an_overlap_is_settled_by_one_key(analyst, scene, export):
     analyst.settle()
     assert list(analyst.walk.queue.items.column("kind")).count("overlap") == 1
     assert in_file(export("labels", "out.gpkg")) == dict.fromkeys(("basalt", "granite", "shale"), 4 * 128)
+
+
+def test_clean_reads_the_docks_file_and_agrees_with_the_export(dock, scene, labels):
+    correct(dock)
+    review = str(dock.walker.session.file.path)
+    cleaned = run("clean", LABELS=labels, CLASS_FIELD="class", REVIEW=review, OUTPUT=scene.path(".gpkg"))
+    assert in_file(cleaned["OUTPUT"]) == CORRECTED
