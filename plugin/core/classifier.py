@@ -18,6 +18,8 @@ from .scikit import require_scikit_learn
 from .threads import blocks
 
 _BLOCK_PIXELS = 16_384  # small enough to stay in the processor's cache
+_FIT_VALUES = 2_500_000  # pixels x bands; each thread copies them, and one fit cannot be cancelled
+_FIT_PIXELS = 300, 5_000  # of each class
 
 
 class TooFewClasses(SecondOpinionError):
@@ -32,7 +34,7 @@ class Training:
     trees: int = 100
     depth: int = 12
     balanced: bool = False  # every class weighs the same in all
-    most_pixels: int = 5_000  # of each class; a larger class is sampled, and keeps its full weight
+    most_pixels: int = 0  # of each class, or 0 to choose; a larger class is sampled, and keeps its full weight
     seed: int = 0
 
 
@@ -102,5 +104,8 @@ def train(
 def _training_rows(samples: Samples, weight: np.ndarray, training: Training) -> dict[int, np.ndarray]:
     """By class. The draw ignores the weights, so that two cleanings of one set of labels differ by those alone."""
     draw = np.random.default_rng(training.seed).random(len(samples), np.float32)
+    most = training.most_pixels or int(
+        np.clip(_FIT_VALUES // (len(samples.classes) * samples.spectra.shape[1]), *_FIT_PIXELS)
+    )
     weighing = (own[weight[own] > 0] for own in members(samples.label))
-    return {index: np.sort(largest(draw, own, training.most_pixels)) for index, own in enumerate(weighing) if len(own)}
+    return {index: np.sort(largest(draw, own, most)) for index, own in enumerate(weighing) if len(own)}

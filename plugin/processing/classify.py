@@ -63,10 +63,11 @@ class Classify(Algorithm):
                 p.integer(
                     "MOST_PIXELS",
                     "Most training pixels a class",
-                    5_000,
-                    10,
+                    0,
+                    0,
                     10**7,
-                    "A larger class is trained on a random sample, and still weighs as much as all its pixels.",
+                    "A larger class is trained on a random sample, and still weighs as much as all its pixels. "
+                    "0 takes 5,000, or fewer where there are many bands and classes.",
                 ),
                 seed_parameter(),
             ),

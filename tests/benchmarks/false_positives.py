@@ -64,7 +64,7 @@ def plant_in_rare_class(scene, seed):
     return case
 
 
-def real_case(scene, name, kind, seed, balanced):
+def real_case(scene, name, kind, seed, options):
     case = plant_in_rare_class(scene, seed) if kind == "rare" else cases.plant(scene, name, kind, seed)
     samples = Samples.of(case.spectra, case.label, feature=case.feature, row=case.row, col=case.col)
     bands = sorted(select_bands(samples, BANDS).bands)
@@ -72,15 +72,13 @@ def real_case(scene, name, kind, seed, balanced):
     open_ground[scene.row, scene.col] = False
     right = replace(case, label=case.label[~case.wrong], feature=case.feature[~case.wrong])
     target = str(rare_class(scene if kind == "rare" else right))
-    study = Study(
-        target, methods=METHODS, cleaned=[target], c_values=C_VALUES, folds=FOLDS, seed=seed, balanced=balanced
-    )
+    study = Study(target, methods=METHODS, cleaned=[target], c_values=C_VALUES, folds=FOLDS, seed=seed, **options)
     chosen = replace(samples, spectra=np.ascontiguousarray(samples.spectra[:, bands]))
     unlabelled = [Ground(scene.cube[bands][:, open_ground].T)]
     return medians(evaluate(chosen, study, unlabelled=unlabelled, reviewed=Reviewed(chosen, ~case.wrong, tests=True)))
 
 
-def simulated_sulfur(seed, balanced, split, scenes=7):
+def simulated_sulfur(seed, options, split, scenes=7):
     """Seven scenes, each held out in turn, and two without sulfur. The target is all sulfur, or its bright part."""
     made = [glacier(10 * seed + number) for number in range(scenes)]
     labels = [(number, label) for number, scene in enumerate(made) for label in scene.labels]
@@ -101,7 +99,7 @@ def simulated_sulfur(seed, balanced, split, scenes=7):
     samples = Samples.of(spectra, np.where(name == "sulfur", np.array(parts)[part * split], name), **where)
     open_ground = truths != "sulfur"
     open_ground[scene, row, col] = False
-    study = Study(parts[0], parts[1:], METHODS, cleaned=parts, c_values=C_VALUES, seed=seed, balanced=balanced)
+    study = Study(parts[0], parts[1:], METHODS, cleaned=parts, c_values=C_VALUES, seed=seed, **options)
     free = [Ground(glacier(10 * seed + n, sulfur=False).cube.reshape(BANDS, -1).T) for n in (scenes, scenes + 1)]
     truth = Reviewed(samples, truths[scene, row, col] == name, tests=True)
     unlabelled = [Ground(cube[:, own].T) for cube, own in zip(cubes, open_ground)]
@@ -136,20 +134,20 @@ def heading(text):
     print(f"\n{text}\n\n| Scene | Original | " + " | ".join(VARIANTS) + " |\n" + "|---" * (len(VARIANTS) + 2) + "|")
 
 
-def main(data, scenes, kinds, seeds, balanced):
+def main(data, scenes, kinds, seeds, **options):
     for kind in (kind for kind in kinds if kind != "simulated"):
         heading(f"Errors: {kind}. Cut on held-out labels / cut on unlabelled ground / change in recall, in points.")
         rows = []
         for name in scenes:
             scene = cases.load(data, name)
-            table = np.mean([real_case(scene, name, kind, seed, balanced) for seed in seeds], axis=0)
+            table = np.mean([real_case(scene, name, kind, seed, options) for seed in seeds], axis=0)
             rows.append(changes(table)[:, :3])
             show(name, table[0], rows[-1], (1, 2))
         show("mean", None, np.nanmean(rows, axis=0), (1, 2))
     if "simulated" in kinds:
         heading("Simulated sulfur. Cut on unlabelled ground / cut on sulfur-free scenes / change in recall, in points.")
         for split in (False, True):
-            table = simulated_sulfur(seeds[0], balanced, split)
+            table = simulated_sulfur(seeds[0], options, split)
             show(f"simulated {'bright ' * split}sulfur", table[0], changes(table), (2, 3))
 
 
@@ -162,4 +160,5 @@ if __name__ == "__main__":
     )
     parser.add_argument("--seeds", nargs="+", type=int, default=[0, 1, 2])
     parser.add_argument("--unbalanced", dest="balanced", action="store_false", help="leave the classes their sizes")
+    parser.add_argument("--threshold", type=float, help="for every method, in place of its own")
     main(**vars(parser.parse_args()))
