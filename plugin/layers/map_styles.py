@@ -1,24 +1,35 @@
-"""How class maps and their probabilities look."""
+"""How classes look, as labels and on a map, and how their probabilities do."""
 
 from __future__ import annotations
+
+from collections.abc import Mapping
 
 from qgis.core import (
     QgsCategorizedSymbolRenderer,
     QgsContrastEnhancement,
     QgsPalettedRasterRenderer,
     QgsRasterLayer,
+    QgsRendererCategory,
     QgsSingleBandGrayRenderer,
+    QgsSymbol,
     QgsVectorLayer,
 )
 from qgis.PyQt.QtGui import QColor
 
 from ..core.class_names import class_name
+from ..core.colours import colour
 from ..data.class_map import Legend
 from .fields import plain
 
 
-def label_colours(layer: QgsVectorLayer | None, class_field: str) -> dict[str, str]:
-    """The colours in which the labels are drawn, where they are categorised by class."""
+def class_legend(codes: Mapping[str, int], labels: QgsVectorLayer | None, class_field: str) -> Legend:
+    """In the labels' own colours, where they are drawn by class. Otherwise a low code always has the same colour."""
+    low = max(codes.values()) <= 2 * len(codes)
+    colours = {name: colour(code - 1 if low else index) for index, (name, code) in enumerate(codes.items())}
+    return Legend(codes, colours | _label_colours(labels, class_field))
+
+
+def _label_colours(layer: QgsVectorLayer | None, class_field: str) -> dict[str, str]:
     renderer = None if layer is None else layer.renderer()
     if not isinstance(renderer, QgsCategorizedSymbolRenderer) or renderer.classAttribute().strip('"') != class_field:
         return {}
@@ -29,6 +40,18 @@ def label_colours(layer: QgsVectorLayer | None, class_field: str) -> dict[str, s
             hollow = top.properties().get("style") == "no"
             colours[class_name(plain(category.value()))] = (top.strokeColor() if hollow else symbol.color()).name()
     return colours
+
+
+def style_by_class(legend: Legend, field: str, layer: QgsVectorLayer) -> None:
+    """`field` holds each class's code, or else its name."""
+    categories, numeric = [], layer.fields().lookupField(field) >= 0 and layer.fields().field(field).isNumeric()
+    for name, code in legend.codes.items():
+        symbol = QgsSymbol.defaultSymbol(layer.geometryType())
+        if symbol is None:  # a layer of mixed geometry
+            return
+        symbol.setColor(QColor(legend.colours[name]))
+        categories.append(QgsRendererCategory(code if numeric else name, symbol, name))
+    layer.setRenderer(QgsCategorizedSymbolRenderer(field, categories))
 
 
 def style_class_map(legend: Legend, layer: QgsRasterLayer) -> None:

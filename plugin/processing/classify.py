@@ -9,14 +9,13 @@ from qgis.core import QgsProcessingOutputMultipleLayers, QgsProcessingOutputNumb
 
 from ..core.choices import Learner
 from ..core.class_lists import class_codes
-from ..core.colours import colour
 from ..core.progress import Progress
 from ..core.scikit import require_scikit_learn
 from ..core.wording import listed
 from . import parameters as p
 from .base import IMPROVE, Algorithm
 from .call import Call
-from .cleaning_parameters import balanced_parameter
+from .cleaning_parameters import balanced_parameter, read_legend
 from .sampling import read_review, read_sampling_job, review_parameter, sampling_parameters, seed_parameter
 
 if TYPE_CHECKING:
@@ -90,9 +89,7 @@ class Classify(Algorithm):
     def execute(self, call: Call) -> None:
         require_scikit_learn()
         from ..core.classifier import Training, train
-        from ..data.class_map import Legend
         from ..layers.label_values import given_codes, pixel_weights, read_numbers
-        from ..layers.map_styles import label_colours
         from ..layers.reviewed import reviewed
         from .outputs import path_beside
 
@@ -118,12 +115,7 @@ class Classify(Algorithm):
         classifier = train(sampled.samples, weight, training, progress.part(0.1, 0.2))
         if unused := [name for name in codes if name not in classifier.classes]:
             progress.warn(f"Not on the map, since no label of theirs has any weight: {listed(unused)}.")
-        layer = self.parameterAsVectorLayer(call.parameters, "LABELS", call.context)
-        colours = {name: colour(code - 1 if known else index) for index, (name, code) in enumerate(codes.items())}
-        legend = Legend(
-            {name: code for name, code in codes.items() if name not in unused},
-            colours | label_colours(layer, job.class_field),
-        )
+        legend = read_legend(call, {name: code for name, code in codes.items() if name not in unused})
         besides = ["", *(stack.name for stack in sampled.stacks[1:])]
         scenes = progress.part(0.2, 1).split(list(zip(sampled.stacks, besides)))
         pixels = sum(_map_scene(call, *scene, classifier, legend, stage) for scene, stage in scenes)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Collection, Sequence
+from functools import partial
 from pathlib import Path
 
 from qgis.core import QgsRasterLayer
@@ -17,11 +18,12 @@ from ..data.confidence_source import Confidence
 from ..layers.cleaner import Cleaner, Rule, Weighed
 from ..layers.cleaning_summary import Census, Summary
 from ..layers.labels import Labels, read_labels
+from ..layers.map_styles import style_by_class
 from ..layers.parts import Edited
 from ..layers.rasters import raster_source
 from ..layers.training_layer import TrainingLayer
 from .call import Call
-from .cleaning_parameters import read_classes, read_threshold
+from .cleaning_parameters import read_classes, read_legend, read_threshold
 from .outputs import path_beside
 from .sampling import read_review
 
@@ -68,7 +70,8 @@ def clean(call: Call) -> None:
     summary.tell(progress)
     if not kept.features:
         raise SecondOpinionError("Cleaning leaves no label at all. Lower the threshold, or check the review.")
-    call.outputs.features("OUTPUT", table)
+    code_field = table.fields.names()[len(source.fields)]
+    call.outputs.features("OUTPUT", table, partial(style_by_class, read_legend(call, layer.codes), code_field))
     if call.outputs.wanted("SUMMARY"):
         call.outputs.features("SUMMARY", summary.table())
     call.outputs.results.update(
@@ -76,7 +79,7 @@ def clean(call: Call) -> None:
         DROPPED_COUNT=sum((after_review.pixels - kept.pixels).values()) if rasters else None,
         EMPTIED_COUNT=len(summary.emptied),
         THRESHOLD_USED=rule.threshold if rasters and cleaning is not Cleaning.WEIGHT else None,
-        CODE_FIELD=table.fields.names()[len(source.fields)],
+        CODE_FIELD=code_field,
         WEIGHT_FIELD=table.fields.names()[-1] if weighted else "",
     )
 

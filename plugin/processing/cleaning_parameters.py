@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from enum import Enum
+from typing import TYPE_CHECKING
 
 from qgis.core import QgsProcessingParameterEnum
 
@@ -11,6 +12,9 @@ from ..core.class_lists import named_classes
 from ..core.errors import SecondOpinionError
 from . import parameters as p
 from .call import Call
+
+if TYPE_CHECKING:
+    from ..data.class_map import Legend
 
 
 def threshold_parameters() -> list[p.Definition]:
@@ -43,6 +47,13 @@ def read_threshold(call: Call) -> float | None:
 
 def read_classes(call: Call, name: str, classes: Collection[str]) -> list[str]:
     return named_classes(call.text(name), classes, call.algorithm.parameterDefinition(name).description())
+
+
+def read_legend(call: Call, codes: Mapping[str, int]) -> Legend:
+    from ..layers.map_styles import class_legend
+
+    layer = call.algorithm.parameterAsVectorLayer(call.parameters, "LABELS", call.context)
+    return class_legend(codes, layer, call.text("CLASS_FIELD"))
 
 
 def methods_parameter(among: Sequence[Enum], default: Sequence[Enum], text: str) -> p.Definition:

@@ -1,11 +1,14 @@
 from __future__ import annotations
 
+from functools import partial
+
 from qgis.core import QgsProcessingOutputNumber, QgsProcessingOutputString
 
+from ..core.class_lists import class_codes
 from . import parameters as p
 from .base import PREPARE, Algorithm
 from .call import Call
-from .cleaning_parameters import read_classes
+from .cleaning_parameters import read_classes, read_legend
 from .sampling import read_sampling_job, sampling_parameters, seed_parameter
 
 
@@ -38,6 +41,7 @@ class Split(Algorithm):
 
     def execute(self, call: Call) -> None:
         from ..core.split import split_classes
+        from ..layers.map_styles import style_by_class
         from ..layers.split_labels import split_table
 
         job, progress = read_sampling_job(call), call.progress
@@ -47,7 +51,9 @@ class Split(Algorithm):
         part_of, names = split_classes(
             sampled.samples, asked, most_parts=most, seed=seed, progress=progress.part(0.3, 0.5)
         )
-        call.outputs.features("OUTPUT", split_table(job, sampled, part_of, names, progress.part(0.5, 1)))
+        table = split_table(job, sampled, part_of, names, progress.part(0.5, 1))
+        codes = class_codes(each for name in sampled.samples.classes for each in names.get(name, [name]))
+        call.outputs.features("OUTPUT", table, partial(style_by_class, read_legend(call, codes), job.class_field))
         # A class that stays whole stands for itself, so that a model's later steps still find it.
         parts = [names.get(name, [name]) for name in asked or names]
         call.outputs.results.update(

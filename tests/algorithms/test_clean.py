@@ -4,7 +4,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from osgeo import gdal, ogr
-from qgis.core import QgsProcessingException
+from qgis.core import QgsProcessingException, QgsVectorLayer
 
 from second_opinion.plugin.layers.review_file import ReviewFile
 from second_opinion.plugin.review.decisions import Action, Decision
@@ -97,6 +97,12 @@ def test_pixels_that_were_not_assessed_or_are_of_other_classes_stay(scene):
     assert clean(scene, CONFIDENCE=confidence(scene, wrong=-1))["DROPPED_COUNT"] == 0
     assert clean(scene, CONFIDENCE=confidence(scene), CLASSES="Granite; shale")["DROPPED_COUNT"] == 0
     assert clean(scene, CONFIDENCE=confidence(scene), THRESHOLD=0)["DROPPED_COUNT"] == 0
+
+
+def test_the_output_opens_drawn_by_class(scene):
+    layer = QgsVectorLayer(clean(scene, CONFIDENCE=confidence(scene))["OUTPUT"])
+    assert layer.renderer().classAttribute() == "class_code"
+    assert [each.label() for each in layer.renderer().categories()] == ["basalt", "granite", "shale"]
 
 
 def test_an_emptied_class_is_named(scene):
