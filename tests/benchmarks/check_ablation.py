@@ -38,7 +38,6 @@ GROUPS = {
         ("spread", "spread of the rest"),
         ("size", "share", "majority"),
         ("outline", "enclosed"),
-        ("linear agreement", "kernel agreement"),
     ],
 }
 COLUMNS = (*cases.KINDS, "variants")

@@ -145,6 +145,9 @@ def _paste_patches(case: Case, share: float, shape, rng: np.random.Generator) ->
     for host in hosts:
         member = np.flatnonzero(case.feature == host)
         cover = shape(case.row[member], case.col[member], rng)
+        its_class = case.label == case.label[member[0]]
+        if case.wrong[its_class].sum() + cover.sum() > 0.4 * its_class.sum():
+            continue  # nothing could tell which ground the class stands for
         donors = class_at == _another(case.label[member[0]], classes, rng)
         rows, cols = _paste(case, member, cover, ground, donors, rng)[:, cover > 0.5]
         case.wrong[member[cover > 0.5]], copied[rows, cols] = True, True

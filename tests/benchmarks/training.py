@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 from scipy import sparse
@@ -16,8 +17,8 @@ from second_opinion.plugin.core.progress import SILENT
 from second_opinion.plugin.core.samples import Samples
 
 # For each judge: its rectified terms, its weight decay and its first guess at the log odds.
-SHAPES = {"point": (4, 1e-4, -3), "whole": (0, 2e-4, -4), "part": (12, 2.5e-4, -6)}
-EPOCHS, CASES_A_STEP, RATE = 20, 6, 0.01
+SHAPES = {"point": (4, 1e-4, -3), "whole": (0, 2e-4, -4), "part": (12, 3e-4, -6)}
+EPOCHS, CASES_A_STEP, RATE = 20, 6, 0.02
 
 
 @dataclass(frozen=True)
@@ -70,7 +71,7 @@ def fit(examples: Sequence[Example], without: Collection[tuple[str, str]] = (), 
     """`without` lists (judge, evidence) to leave out."""
     rng = np.random.default_rng(seed)
     learners = {
-        judge: _Learner(judge, [each.evidence[judge] for each in examples if judge in each.evidence], without, rng)
+        judge: _Learner(judge, [each.evidence[judge] for each in examples if judge in each.evidence], without, seed)
         for judge in SHAPES
     }
     tables = [{judge: learners[judge].standard(table) for judge, table in each.evidence.items()} for each in examples]
@@ -93,13 +94,16 @@ def fit(examples: Sequence[Example], without: Collection[tuple[str, str]] = (), 
 class _Learner:
     """One judge on standardised evidence, with Adam's running moments."""
 
-    def __init__(self, judge, tables, without, rng) -> None:
+    def __init__(self, judge, tables, without, seed) -> None:
+        rng = np.random.default_rng(seed)
         terms, self.decay, guess = SHAPES[judge]
-        self.names = [name for name in tables[0] if (judge, name) not in without]
+        kept = [(judge, name) not in without for name in tables[0]]
+        self.names = list(compress(tables[0], kept))
         seen = np.array([np.concatenate([table[name][::3] for table in tables]) for name in self.names])
         self.low, self.high = np.quantile(seen, [0.0002, 0.9998], axis=1).astype(np.float32)
         self.mean, self.scale = seen.mean(axis=1), seen.std(axis=1) + 1e-3
-        slopes = rng.normal(0, 0.5 / np.sqrt(len(seen)), (1 + terms, len(seen) + 1))  # the last column is the offset
+        # The last column is the offset. The others start alike whatever is left out, so that ablations compare.
+        slopes = rng.normal(0, 1 / np.sqrt(len(kept)), (1 + terms, len(kept) + 1))[:, [*kept, True]]
         slopes[0], slopes[:, -1] = 0, [guess] + [0] * terms
         self.values = [slopes.astype(np.float32), rng.normal(0, 0.1, terms).astype(np.float32)]
         self.gradient, self.moment, self.square = ([np.zeros_like(each) for each in self.values] for _ in range(3))

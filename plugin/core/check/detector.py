@@ -43,7 +43,7 @@ def check(samples: Samples, *, seed: int = 0, progress: Progress = SILENT, judge
         verdicts.doubt[unjudged], verdicts.mistake[unjudged] = np.nan, -1
         votes = panel.sample_opinions.consensus
         inseparable = separability(votes, panel.sample.label) < INSEPARABLE
-        suspects = queue(samples, stand_in, panel, verdicts, inseparable, progress.part(0.9, 1))
+        suspects = queue(panel, verdicts, stand_in, samples.reviewed, inseparable, progress.part(0.9, 1))
     confidence = 1 - verdicts.doubt[stand_in]
     confidence[samples.confirmed] = 1
     progress(1)

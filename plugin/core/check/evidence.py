@@ -61,7 +61,6 @@ def of_polygons(panel: Panel, rows: np.ndarray) -> Polygons:
     part_evidence["kernel vote"] = log_odds(tree.sums(kernel)[parts] / part_size)
     remoteness = panel.student.remoteness(pixels.points, pixels.label)
     part_evidence["distance to own class"] = tree.sums(remoteness)[parts] / part_size
-    part_evidence |= _of_scene(panel, len(parts))
     votes = (np.bincount(body, each) / size for each in (linear, kernel))
     whole_evidence = _of_wholes(panel, pixels.body[first], means, *votes)
     return Polygons(body, links, tree, parts, part_evidence, whole_evidence)

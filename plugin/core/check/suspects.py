@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from ..choices import Kind
-from ..groups import means, members
+from ..groups import largest, means, members
 from ..progress import Progress
-from ..samples import Samples
 from ..scores import Suspect
 from .arrays import places_in_group
 from .likeness import likeness
@@ -18,71 +19,77 @@ from .verdicts import Verdicts
 MOST_SUSPECTS = 5000
 MOST_OF_A_PAIR = 2  # suspects between two classes that the imagery cannot separate
 _CERTAIN = 0.9  # a suspect in this much doubt is listed whatever its pair
+_FAINT = 0.2  # a suspect in less doubt is listed only where it is the first of its polygon
 _KINDS = (Kind.FOREIGN, Kind.PIXEL, Kind.WHOLE, Kind.EDGE, Kind.PART)  # a suspect is of the first that fits
 
 
+@dataclass(frozen=True)
+class _Ranking:
+    rows: np.ndarray  # the pixels that lie in a suspect
+    item: np.ndarray  # (rows,) which one, with the most worth a look as 0
+    named: np.ndarray  # (suspects,) a row of the panel's samples in each
+    worth: np.ndarray  # (suspects,)
+
+
 def queue(
-    samples: Samples,
-    stand_in: np.ndarray,
     panel: Panel,
     verdicts: Verdicts,
+    stand_in: np.ndarray,
+    reviewed: np.ndarray,
     inseparable: np.ndarray,
     progress: Progress,
 ) -> list[Suspect]:
     """`stand_in` gives each pixel's row in the panel's samples, to which the verdicts refer."""
-    rows, item, named = _in_order_of_asking(
-        np.where(samples.reviewed, -1, verdicts.mistake[stand_in]), stand_in, panel, verdicts
-    )
-    if not len(rows):
+    ranking = _ranked(panel, verdicts, stand_in, reviewed)
+    if not len(ranking.rows):
         return []
     progress(0.2)
-    judged, size = stand_in[rows], np.bincount(item)
-    doubt, with_whole, near_rim = (
-        np.bincount(item, values[judged]) / size for values in (verdicts.doubt, verdicts.with_whole, verdicts.near_rim)
-    )
-    label, body = panel.samples.label[named], panel.bodies.of_pixel[named]
+    classes, item, judged = panel.samples.classes, ranking.item, stand_in[ranking.rows]
+    label, body = panel.samples.label[ranking.named], panel.bodies.of_pixel[ranking.named]
     rival, foreign = likeness(panel, judged, item, label, progress.part(0.3, 0.9))
+    doubt, with_whole, near_rim = (
+        means(item, values[judged]) for values in (verdicts.doubt, verdicts.with_whole, verdicts.near_rim)
+    )
     body_size = np.bincount(panel.bodies.of_pixel[stand_in])[body]
-    share = size / body_size
-    has_inside = means(panel.bodies.of_pixel, verdicts.near_rim.astype(np.float32))[body] < 0.8
+    share = np.bincount(item) / body_size
+    has_inside = means(panel.bodies.of_pixel, verdicts.near_rim)[body] < 0.8
     whole, edge = (with_whole > 0.5) | (share > 0.9), has_inside & (near_rim >= 0.95)
-    kind = np.argmax([foreign, body_size == 1, whole, edge, size > 0], axis=0)
+    kind = np.argmax([foreign, body_size == 1, whole, edge, share > 0], axis=0)
 
     blurred = inseparable[label, rival] & ~foreign
-    pair = np.minimum(label, rival).astype(np.int64) * len(samples.classes) + np.maximum(label, rival)
     unsure = blurred & (doubt < _CERTAIN)
+    pair = np.minimum(label, rival).astype(np.int64) * len(classes) + np.maximum(label, rival)
     listed = ~unsure | (places_in_group(np.where(unsure, pair, -1)) < MOST_OF_A_PAIR)
+    listed &= (doubt >= _FAINT) | (places_in_group(body) == 0)
+    worth = ranking.worth * np.where(unsure, 0.5, 1)  # a look at the imagery will hardly settle it
+    pixels = members(item)
+    return [
+        Suspect(
+            ranking.rows[pixels[each]],
+            _KINDS[kind[each]],
+            reason(_KINDS[kind[each]], share[each], classes[label[each]], classes[rival[each]], blurred[each]),
+            float(worth[each]),
+            None if foreign[each] else int(rival[each]),
+        )
+        for each in largest(worth, np.flatnonzero(listed), MOST_SUSPECTS)
+    ]
 
-    def suspect(index: int, pixels: np.ndarray) -> Suspect:
-        given, other = samples.classes[label[index]], samples.classes[rival[index]]
-        why = reason(_KINDS[kind[index]], share[index], given, other, blurred[index])
-        suggested = None if foreign[index] else int(rival[index])
-        return Suspect(rows[pixels], _KINDS[kind[index]], why, float(_worth(doubt[index], size[index])), suggested)
 
-    return [suspect(index, pixels) for index, pixels in enumerate(members(item)) if listed[index]]
-
-
-def _worth(doubt: np.ndarray, size: np.ndarray) -> np.ndarray:
-    """A large mistake does more harm, but not in proportion: its pixels are near copies."""
-    return doubt * np.sqrt(size)
-
-
-def _in_order_of_asking(
-    mistake: np.ndarray, stand_in: np.ndarray, panel: Panel, verdicts: Verdicts
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The rows that are in a suspect, each one's place in the queue, and the row that names each suspect."""
-    rows = np.flatnonzero(mistake >= 0)
-    mistake = mistake[rows]
+def _ranked(panel: Panel, verdicts: Verdicts, stand_in: np.ndarray, reviewed: np.ndarray) -> _Ranking:
+    rows = np.flatnonzero((verdicts.mistake >= 0)[stand_in] & ~reviewed)
+    mistake = verdicts.mistake[stand_in[rows]]
     size = np.bincount(mistake)
     named = np.flatnonzero(size)
-    worth = _worth(np.bincount(mistake, verdicts.doubt[stand_in[rows]])[named] / size[named], size[named])
+    # A large mistake does more harm, but not in proportion: its pixels are near copies.
+    worth = np.bincount(mistake, verdicts.doubt[stand_in[rows]])[named] / np.sqrt(size[named])
     order = np.argsort(-worth, kind="stable")
-    named, worth = named[order], worth[order]
+    named = named[order]
     # Each suspect counts for less, the more of its class and of its feature come before it.
     crowding = (1 + places_in_group(panel.samples.label[named])) ** 0.25
     crowding *= (1 + places_in_group(panel.samples.feature[named])) ** 0.5
-    named = named[np.argsort(-worth / crowding, kind="stable")[:MOST_SUSPECTS]]
+    worth = worth[order] / crowding
+    kept = largest(worth, np.arange(len(worth)), MOST_SUSPECTS)
     place = np.full(len(size), -1)
-    place[named] = np.arange(len(named))
+    place[named[kept]] = np.arange(len(kept))
     item = place[mistake]
-    return rows[item >= 0], item[item >= 0], named
+    return _Ranking(rows[item >= 0], item[item >= 0], named[kept], worth[kept])

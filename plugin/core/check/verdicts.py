@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
+from ..groups import means
 from . import evidence
 from .judges import Judges
 from .panel import Panel
@@ -16,6 +17,7 @@ from .tree import Tree
 _LEAST_ODDS = 0.05  # for a place in the queue
 _STANDS_OUT = 6  # a piece inside a suspect is one of its own where its odds are this many times higher
 _LIKELY_ODDS = 2  # suspects with higher odds than this are one mistake where they touch
+_RIM_ODDS = 0.5  # and scraps along one polygon's rim with higher odds than this are one mistake
 
 
 @dataclass(frozen=True)
@@ -46,13 +48,15 @@ def on_polygons(panel: Panel, judges: Judges, rows: np.ndarray) -> Verdicts:
         whole_odds[block.body[confirmed]] = 0
     body = tree.spread_up(block.body)
     odds, named, named_odds = (values[:count] for values in _handed_down(tree, body, whole_odds, part_odds))
-    mistake = _joined(named, named_odds > _LIKELY_ODDS, block.links)
+    rim = np.bincount(block.links.ravel(), minlength=count) < 4
+    likely = named_odds > _LIKELY_ODDS
+    touching = block.links[:, likely[block.links[0]] & likely[block.links[1]]]
+    along_rim = _along_one_rim(named, named_odds > _RIM_ODDS, rim, block.body)
+    mistake = _joined(named, np.hstack([touching, along_rim]))
     a_row = np.zeros(mistake.max() + 1, int)
     a_row[mistake] = rows
     with_whole = named >= len(part_odds)
-    return Verdicts(
-        odds / (1 + odds), np.where(named < 0, -1, a_row[mistake]), with_whole, _near_rim(block.links, count)
-    )
+    return Verdicts(odds / (1 + odds), np.where(named < 0, -1, a_row[mistake]), with_whole, _widened(rim, block.links))
 
 
 def _handed_down(tree: Tree, body: np.ndarray, whole_odds: np.ndarray, part_odds: np.ndarray) -> tuple[np.ndarray, ...]:
@@ -78,15 +82,23 @@ def _handed_down(tree: Tree, body: np.ndarray, whole_odds: np.ndarray, part_odds
     return odds, named, named_odds
 
 
-def _joined(named: np.ndarray, likely: np.ndarray, links: np.ndarray) -> np.ndarray:
-    """New numbers for the pixels' suspects, the same for likely ones that touch."""
-    first, second = named[links[:, likely[links[0]] & likely[links[1]]]] + 1
+def _along_one_rim(named: np.ndarray, likely: np.ndarray, rim: np.ndarray, body: np.ndarray) -> np.ndarray:
+    """(2, links) between the pixels of a body whose likely suspects lie on its rim. A ragged edge is one mistake."""
+    on_rim = (means(named + 1, rim)[named + 1] >= 0.75) & (means(body, rim)[body] < 0.5)
+    scraps = np.flatnonzero(likely & on_rim)
+    pairs = np.stack([scraps[:-1], scraps[1:]])
+    return pairs[:, body[pairs[0]] == body[pairs[1]]]
+
+
+def _joined(named: np.ndarray, links: np.ndarray) -> np.ndarray:
+    """New numbers for the pixels' suspects, the same for those that are linked."""
+    first, second = named[links] + 1
     apart = first != second
     graph = sparse.csr_matrix((apart[apart], (first[apart], second[apart])), (named.max() + 2,) * 2)
     return connected_components(graph, directed=False)[1][named + 1]
 
 
-def _near_rim(links: np.ndarray, count: int) -> np.ndarray:
-    rim = np.bincount(links.ravel(), minlength=count) < 4
-    rim[links[:, rim[links[0]] | rim[links[1]]]] = True
-    return rim
+def _widened(mask: np.ndarray, links: np.ndarray) -> np.ndarray:
+    wider = mask.copy()
+    wider[links[:, mask[links[0]] | mask[links[1]]]] = True
+    return wider
