@@ -158,7 +158,7 @@ def test_one_class_does_not_crowd_the_top():
 
 
 def test_an_inseparable_pair_does_not_fill_the_queue():
-    spectra, _, truth = clouds(sizes=(600, 300), noise=0)
+    spectra, _, truth = clouds(sizes=(600, 300), noise=0, apart=20)
     given = np.where(truth == 0, np.arange(900) % 2, 2)
     given[:5] = 2
     suspects = check(Samples.of(spectra, given)).suspects

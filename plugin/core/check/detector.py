@@ -20,7 +20,7 @@ from .thinning import thinned
 from .verdicts import Verdicts, on_points, on_polygons
 
 FEWEST_PIXELS = 3
-_BLOCK = 32_768
+_BLOCK, _BLOCK_CELLS = 32_768, 2**21  # pixels, and pixels times classes
 
 
 @dataclass(frozen=True)
@@ -41,19 +41,18 @@ def check(samples: Samples, *, seed: int = 0, progress: Progress = SILENT, judge
         unknown = _not_assessed(samples, panel)
         unjudged = np.isin(np.arange(len(samples.classes)), list(unknown))[coarse.label]
         verdicts.doubt[unjudged], verdicts.mistake[unjudged] = np.nan, -1
-        votes = panel.sample_opinions.consensus
-        inseparable = separability(votes, panel.sample.label) < INSEPARABLE
+        inseparable = separability(panel.sample_votes, panel.sample.label) < INSEPARABLE
         suspects = queue(panel, verdicts, stand_in, samples.reviewed, inseparable, progress.part(0.9, 1))
     confidence = 1 - verdicts.doubt[stand_in]
     confidence[samples.confirmed] = 1
     progress(1)
     not_assessed = {samples.classes[label]: why for label, why in unknown.items()}
-    return CheckScores(confidence, suspects, not_assessed, panel.sample.label, votes)
+    return CheckScores(confidence, suspects, not_assessed, panel.sample.label, panel.sample_votes)
 
 
 def _verdicts(panel: Panel, judges: Judges, progress: Progress) -> Verdicts:
     bodies, count = panel.bodies, len(panel.samples)
-    pixels = int(np.clip(min(count // 2 + 1, 2**21 // len(panel.samples.classes)), 2048, _BLOCK))
+    pixels = int(np.clip(min(count // 2 + 1, _BLOCK_CELLS // len(panel.samples.classes)), 2048, _BLOCK))
     jobs = [(on_polygons, rows) for rows in bodies.in_blocks(bodies.size > 1, pixels)]
     jobs += [(on_points, rows) for rows in bodies.in_blocks(bodies.size == 1, pixels)]
     verdicts = Verdicts(*(np.empty(count, dtype) for dtype in (np.float32, np.int32, bool, bool)))

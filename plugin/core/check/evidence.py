@@ -31,6 +31,7 @@ class Polygons:
 
 
 def of_points(panel: Panel, rows: np.ndarray) -> Evidence:
+    """The rows are bodies of one pixel each."""
     pixels = panel.pixels(rows)
     opinions, label = panel.opinions(pixels), pixels.label
     return {
@@ -56,11 +57,8 @@ def of_polygons(panel: Panel, rows: np.ndarray) -> Polygons:
     linear, kernel = (own(each.votes(pixels), pixels.label) for each in (panel.linear, panel.kernel))
     links = touching(body, panel.samples.row[rows], panel.samples.col[rows])
     tree = grow(texture, links)
-    parts, part_evidence = _of_parts(tree, body, links, texture, linear)
-    part_size = tree.sums(np.ones(len(rows)))[parts]
-    part_evidence["kernel vote"] = log_odds(tree.sums(kernel)[parts] / part_size)
     remoteness = panel.student.remoteness(pixels.points, pixels.label)
-    part_evidence["distance to own class"] = tree.sums(remoteness)[parts] / part_size
+    parts, part_evidence = _of_parts(tree, body, links, texture, [linear, kernel, remoteness])
     votes = (np.bincount(body, each) / size for each in (linear, kernel))
     whole_evidence = _of_wholes(panel, pixels.body[first], means, *votes)
     return Polygons(body, links, tree, parts, part_evidence, whole_evidence)
@@ -87,16 +85,19 @@ def _of_wholes(panel: Panel, bodies: np.ndarray, means: np.ndarray, linear: np.n
 
 
 def _of_parts(
-    tree: Tree, body: np.ndarray, links: np.ndarray, texture: np.ndarray, vote: np.ndarray
+    tree: Tree, body: np.ndarray, links: np.ndarray, texture: np.ndarray, looks: list[np.ndarray]
 ) -> tuple[np.ndarray, Evidence]:
-    """`texture` is each pixel's offset from its body's mean, so a body's adds up to 0."""
+    """`texture` is each pixel's offset from its body's mean, so a body's adds up to 0.
+
+    `looks` holds each pixel's linear vote, kernel vote and remoteness from its class.
+    """
     columns = texture.shape[1]
     degree = np.bincount(links.ravel(), minlength=len(body))
-    scalars = np.array([np.ones(len(body)), vote, squared_lengths(texture), degree], np.float32).T
+    scalars = np.array([np.ones(len(body)), squared_lengths(texture), degree, *looks], np.float32).T
     of_node, of_body = tree.sums(scalars), group_sums(body, scalars, body[-1] + 1).take(tree.spread_up(body), 0)
     parts = np.flatnonzero(of_node[:, 0] <= _LARGEST_PART * of_body[:, 0])
-    size, votes, squares, degrees = of_node.take(parts, 0).T
-    whole, whole_votes, whole_squares, _ = of_body.take(parts, 0).T
+    size, squares, degrees, linear, kernel, remoteness = of_node.take(parts, 0).T
+    whole, whole_squares, _, whole_linear, *_ = of_body.take(parts, 0).T
     rest = whole - size
 
     sums = tree.sums(texture)
@@ -115,8 +116,10 @@ def _of_parts(
         return np.log(np.maximum(squared, 0) / columns + 0.02)
 
     return parts, {
-        "linear vote": log_odds(votes / size),
-        "linear vote of the rest": log_odds((whole_votes - votes) / rest),
+        "linear vote": log_odds(linear / size),
+        "linear vote of the rest": log_odds((whole_linear - linear) / rest),
+        "kernel vote": log_odds(kernel / size),
+        "distance to own class": remoteness / size,
         "contrast": log_mean(between / size * (whole / rest) ** 2),
         "contrast in own spread": log_mean(explained / (1 - explained) * (whole + _PRIOR) * whole / (size * rest)),
         "scatter explained": log_odds(explained, 0.005),

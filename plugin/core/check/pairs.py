@@ -18,7 +18,9 @@ def separability(votes: np.ndarray, label: np.ndarray) -> np.ndarray:
     """
     by_class = members(label, votes.shape[1])
     relative = votes / (np.mean([votes[rows].mean(axis=0) for rows in by_class], axis=0) + 1e-9)
-    wins = np.array([(relative[rows, own, None] > relative[rows]).mean(axis=0) for own, rows in enumerate(by_class)])
+    wins = np.array(
+        [(relative[rows, given, None] > relative[rows]).mean(axis=0) for given, rows in enumerate(by_class)]
+    )
     wins[[len(rows) < _FEWEST for rows in by_class]] = np.nan
     np.fill_diagonal(wins, np.nan)
     return (wins + wins.T) / 2

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..places import place
 from ..progress import Progress
 from ..samples import Samples
 from ..threads import blocks, in_threads
@@ -45,7 +46,7 @@ def _stand_ins(samples: Samples, rows: np.ndarray, progress: Progress) -> np.nda
     chunks = [rows[chunk] for chunk in blocks(len(rows), _CHUNK)]
 
     def cell(pixels: np.ndarray, down: int = 0, right: int = 0) -> np.ndarray:
-        return ((samples.row[pixels] // step + down).astype(np.int64) << 32) + samples.col[pixels] // step + right
+        return place(samples.row[pixels] // step + down, samples.col[pixels] // step + right)
 
     def first_of_each_cell(pixels: np.ndarray) -> np.ndarray:
         progress.stop_if_cancelled()
