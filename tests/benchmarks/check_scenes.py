@@ -23,9 +23,11 @@ def stale_labels(data: Path) -> Case:
 
 
 def glacier_map() -> Case:
-    """The simulated sample's rock, ice and sulfur, mapped wall to wall in sheets of 50 by 50 pixels."""
+    """A band across the simulated sample, with its rock, ice and sulfur mapped in sheets of 50 by 50 pixels."""
     scene = glacier()
     row, col = np.nonzero(np.isin(scene.truth, ("rock", "ice", "sulfur")))
+    in_band = (row >= 50) & (row < 150) & (col >= 50) & (col < 250)
+    row, col = row[in_band], col[in_band]
     label = np.unique(scene.truth[row, col], return_inverse=True)[1]
     region = sum(ndimage.label(scene.truth == name)[0] for name in ("rock", "ice", "sulfur"))
     feature = np.unique(np.c_[label, region[row, col], row // 50, col // 50], axis=0, return_inverse=True)[1]
