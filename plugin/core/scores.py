@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from .choices import Kind
+from .progress import Progress
 
 DOUBTFUL = 0.5  # a label with less confidence than this is more likely wrong than right
 
@@ -27,3 +28,8 @@ class Scores:
     confidence: np.ndarray  # (pixels,) float32 probability that the label is right; NaN where not assessed
     suspects: list[Suspect]  # the first is asked first
     not_assessed: dict[str, str] = field(default_factory=dict)  # class name -> why
+
+
+def warn_not_assessed(not_assessed: dict[str, str], progress: Progress) -> None:
+    for name, why in not_assessed.items():
+        progress.warn(f"The class “{name}” was not assessed: {why}.")

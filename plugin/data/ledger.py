@@ -51,6 +51,6 @@ class Ledger:
         for why, count in self._pixels.items():
             if count:
                 self._progress.warn(f"Left out {counted(count, 'pixel')}: {why}.")
-        gone = set(filter(None, self.names)).difference(name for name, kept in zip(self.names, used) if kept)
-        if gone:
-            self._progress.warn(f"Classes left with no pixel: {listed(sorted(gone, key=natural_order))}.")
+        left = {"", *(name for name, kept in zip(self.names, used) if kept)}
+        if gone := sorted(set(self.names) - left, key=natural_order):
+            self._progress.warn(f"Classes left with no pixel: {listed(gone)}.")

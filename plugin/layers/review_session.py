@@ -18,7 +18,7 @@ from ..core.errors import SecondOpinionError
 from ..core.groups import members
 from ..core.progress import Progress
 from ..core.samples import Samples
-from ..core.scores import Scores
+from ..core.scores import Scores, warn_not_assessed
 from ..review.decisions import Action, Decision
 from ..review.history import Step
 from ..review.items import Item, Spot
@@ -74,8 +74,7 @@ class Session:
             if review.decisions and not self.walk.marks.action.any():
                 progress.warn(f"None of the decisions in “{path.name}” lies on these labels.")
         scored = self._first_round(progress.part(0.4, 1))
-        for name, why in scored.not_assessed.items():
-            progress.warn(f"The class “{name}” was not assessed: {why}.")
+        warn_not_assessed(scored.not_assessed, progress)
         self._resume(scored, review.bookmark if review else "")
         if review is None:
             ReviewFile.create(path, crs)

@@ -19,6 +19,7 @@ from qgis.core import (
     QgsProperty,
     QgsRasterLayer,
     QgsVectorLayer,
+    QgsWkbTypes,
 )
 
 from ..core.errors import SecondOpinionError
@@ -79,6 +80,11 @@ class Outputs:
 
     def features(self, name: str, table: Table, style: Style | None = None) -> None:
         call = self._call
+        mixed = QgsWkbTypes.geometryType(table.wkb_type) == QgsWkbTypes.GeometryType.UnknownGeometry
+        if mixed and self._destination(name).split(":")[0] in ("", "memory", QgsProcessing.TEMPORARY_OUTPUT):
+            # A memory layer holds one kind of geometry only.
+            temporary = QgsProcessingUtils.generateTempFilename(f"{name}.gpkg")
+            self._prepare_file(call.algorithm.parameterDefinition(name), temporary)
         if name in self._files:
             staged = self._staging.path(self._files[name])
             table.write(staged, call.context.transformContext())
@@ -102,7 +108,7 @@ class Outputs:
         return str(value or "")
 
     def _prepare(self, definition: Any) -> None:
-        call, name = self._call, definition.name()
+        name = definition.name()
         asked = self._destination(name) or QgsProcessing.TEMPORARY_OUTPUT
         temporary = asked == QgsProcessing.TEMPORARY_OUTPUT
         if definition.type() == "sink" and (temporary or _NOT_A_FILE.match(asked)):
@@ -113,6 +119,10 @@ class Outputs:
             asked = QgsProcessingUtils.generateTempFilename(name + ending)
         elif not Path(asked).suffix:
             asked += ending
+        self._prepare_file(definition, asked)
+
+    def _prepare_file(self, definition: Any, asked: str) -> None:
+        call, name = self._call, definition.name()
         value = call.parameters.get(name)
         if isinstance(value, QgsProcessingOutputLayerDefinition):
             value = QgsProcessingOutputLayerDefinition(asked, value.destinationProject)

@@ -140,6 +140,13 @@ def test_traverses(scene):
     assert_same(scene, scene.write_labels(strips), "check", LABELS=scene.write_labels(lines))
 
 
+def test_polygons_and_points_in_one_layer_reach_temporary_outputs(scene):
+    labels = scene.write_labels([*scene.features, (point(5, 11), "basalt")])
+    result = scene.detect("check", LABELS=labels, SCORED="TEMPORARY_OUTPUT")
+    cleaned = run("clean", LABELS=labels, CLASS_FIELD="class", CONFIDENCE=result["OUTPUT"], OUTPUT="TEMPORARY_OUTPUT")
+    assert len(read_features(result["SCORED"])) == len(read_features(cleaned["OUTPUT"])) == 13
+
+
 def test_the_parts_of_a_dissolved_unit_count_as_separate_polygons(scene):
     units = [
         (f"MULTIPOLYGON ({','.join(wkt[8:] for wkt, own in scene.features if own == name)})", name) for name in NAMES

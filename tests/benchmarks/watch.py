@@ -13,7 +13,7 @@ from qgis.core import QgsProcessingException
 from support import session
 from support.scene import Log, run
 
-CANCEL_AT = (0.15, 0.5, 0.85)  # shares of the whole run's time
+CANCEL_AT = (0.15, 0.5, 0.85)  # shares of the run's time, or of its first 20 seconds
 
 
 def peak_megabytes():
@@ -32,7 +32,7 @@ def measure(algorithm, parameters):
         "seconds": seconds,
         "megabytes": peak_megabytes() - before,
         "still": max(later - earlier for earlier, later in zip(moves, moves[1:])),
-        "cancel": max(cancelling(algorithm, parameters, share * seconds) for share in CANCEL_AT),
+        "cancel": max(cancelling(algorithm, parameters, share * min(seconds, 20)) for share in CANCEL_AT),
     }
 
 
