@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -80,11 +81,15 @@ class Outputs:
 
     def features(self, name: str, table: Table, style: Style | None = None) -> None:
         call = self._call
-        mixed = QgsWkbTypes.geometryType(table.wkb_type) == QgsWkbTypes.GeometryType.UnknownGeometry
-        if mixed and self._destination(name).split(":")[0] in ("", "memory", QgsProcessing.TEMPORARY_OUTPUT):
-            # A memory layer holds one kind of geometry only.
-            temporary = QgsProcessingUtils.generateTempFilename(f"{name}.gpkg")
-            self._prepare_file(call.algorithm.parameterDefinition(name), temporary)
+        if self._destination(name).split(":")[0] in ("", "memory", QgsProcessing.TEMPORARY_OUTPUT):
+            table = replace(table, rows=list(table.rows))
+            # A memory layer holds one kind of geometry, but a KML or a GeoPackage that claims one may hold several.
+            if {shape.type() for shape, _ in table.rows if not shape.isNull()} - {
+                QgsWkbTypes.geometryType(table.wkb_type)
+            }:
+                table = replace(table, wkb_type=QgsWkbTypes.Type.Unknown)
+                temporary = QgsProcessingUtils.generateTempFilename(f"{name}.gpkg")
+                self._prepare_file(call.algorithm.parameterDefinition(name), temporary)
         if name in self._files:
             staged = self._staging.path(self._files[name])
             table.write(staged, call.context.transformContext())

@@ -140,10 +140,12 @@ def test_traverses(scene):
     assert_same(scene, scene.write_labels(strips), "check", LABELS=scene.write_labels(lines))
 
 
-def test_polygons_and_points_in_one_layer_reach_temporary_outputs(scene):
+@pytest.mark.parametrize("temporary", [True, False])
+def test_polygons_and_points_in_one_layer_all_reach_the_outputs(scene, temporary):
+    scored, clean = ("TEMPORARY_OUTPUT" if temporary else scene.path(".gpkg") for _ in range(2))
     labels = scene.write_labels([*scene.features, (point(5, 11), "basalt")])
-    result = scene.detect("check", LABELS=labels, SCORED="TEMPORARY_OUTPUT")
-    cleaned = run("clean", LABELS=labels, CLASS_FIELD="class", CONFIDENCE=result["OUTPUT"], OUTPUT="TEMPORARY_OUTPUT")
+    result = scene.detect("check", LABELS=labels, SCORED=scored)
+    cleaned = run("clean", LABELS=labels, CLASS_FIELD="class", CONFIDENCE=result["OUTPUT"], OUTPUT=clean)
     assert len(read_features(result["SCORED"])) == len(read_features(cleaned["OUTPUT"])) == 13
 
 
