@@ -69,12 +69,12 @@ class Algorithm(QgsProcessingAlgorithm):
             from .outputs import Outputs
 
             call = Call(self, parameters, context, feedback)
-            with Outputs.prepared(call) as call.outputs:
+            with Outputs.prepared(call) as outputs:
                 self.execute(call)
                 call.progress(1)
         except EXPECTED_ERRORS as error:
             raise QgsProcessingException(message_of(error)) from None
-        return call.outputs.results
+        return outputs.results
 
     def name(self) -> str:
         return self.NAME

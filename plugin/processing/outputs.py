@@ -48,7 +48,11 @@ class Outputs:
             for definition in call.algorithm.destinationParameterDefinitions():
                 if outputs.wanted(definition.name()):
                     outputs._prepare(definition)
-            yield outputs
+            call.outputs = outputs
+            try:
+                yield outputs
+            finally:
+                del call.outputs  # the cycle would keep the input files open, and on Windows locked
 
     def wanted(self, name: str) -> bool:
         definition = self._call.algorithm.parameterDefinition(name)

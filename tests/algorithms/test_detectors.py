@@ -1,9 +1,12 @@
+import gc
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
 from osgeo import gdal
 from qgis.core import QgsApplication, QgsProcessingException, QgsProject, QgsRasterLayer
+from qgis.PyQt.QtCore import QCoreApplication, QEvent
 
 from support.files import TRANSFORM, read_features
 from support.scene import BOXES, HEIGHT, NAMES, WIDTH, WRONG, Log
@@ -99,6 +102,18 @@ def test_cancelling_leaves_no_output_and_keeps_the_old_one(scene, algorithm, per
     with pytest.raises(QgsProcessingException, match="Cancelled"):
         scene.detect(algorithm, feedback=log, OUTPUT=str(old), SUSPECTS=str(old.with_suffix(".shp")))
     assert (old.read_text(), list(old.parent.iterdir())) == ("an earlier result", [old])
+
+
+@pytest.mark.parametrize("algorithm", DETECTORS)
+def test_no_file_stays_open_after_a_run(scene, algorithm):
+    gc.disable()
+    try:
+        scene.detect(algorithm)
+        QCoreApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)  # QGIS's own pool closes this way
+        held = [str(link.resolve()) for link in Path("/proc/self/fd").iterdir()]
+    finally:
+        gc.enable()
+    assert [path for path in held if path.startswith(str(scene.folder))] == []
 
 
 def test_every_algorithm_and_parameter_has_help(plugin):
