@@ -10,6 +10,7 @@ from .products import product
 from .threads import blocks
 
 _FIT_ROWS = 50_000
+_FIT_VALUES = 5_000_000
 _BLOCK_ROWS = 16_384
 _LEAST_VARIANCE = 1e-6  # of a component of standardised bands; below it the bands are collinear
 
@@ -56,4 +57,4 @@ def principal_components(spectra: np.ndarray, most: int) -> Projection:
 
 
 def _spread_rows(spectra: np.ndarray) -> np.ndarray:
-    return spectra[:: max(1, len(spectra) // _FIT_ROWS)]
+    return spectra[:: max(1, len(spectra) // _FIT_ROWS, spectra.size // _FIT_VALUES)]

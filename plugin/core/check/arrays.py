@@ -5,6 +5,8 @@ from __future__ import annotations
 import numpy as np
 from scipy import linalg, sparse
 
+from ..products import product
+
 
 def group_sums(group: np.ndarray, values: np.ndarray, count: int) -> np.ndarray:
     """(count, columns) totals of the (rows, columns) values."""
@@ -53,7 +55,7 @@ def squared_distances(points: np.ndarray, others: np.ndarray) -> np.ndarray:
     """(points, others), by one matrix product. Rounding may leave a 0 slightly negative."""
     left = np.column_stack([points, squared_lengths(points), np.ones(len(points), points.dtype)])
     right = np.column_stack([-2 * others, np.ones(len(others), others.dtype), squared_lengths(others)])
-    return left @ right.T
+    return product(left, right.T)
 
 
 def softmax(scores: np.ndarray) -> np.ndarray:

@@ -8,6 +8,7 @@ import numpy as np
 from scipy import linalg, optimize
 
 from ..groups import members
+from ..products import product
 from ..progress import SILENT, Progress
 from ..threads import blocks
 from .arrays import group_centres, group_sums, in_group_columns, own, softmax, squared_distances, squared_lengths
@@ -46,9 +47,9 @@ class Linear:
         def loss(flat: np.ndarray) -> tuple[float, np.ndarray]:
             progress.stop_if_cancelled()
             slopes = (flat.reshape(-1, classes) * unit).astype(np.float32)
-            votes = softmax((slopes.T @ design.T).T)
+            votes = softmax(product(slopes.T, design.T).T)
             value = (slopes**2).sum() / 2 - np.sum(weight * np.log(own(votes, fit.label)), dtype=np.float64)
-            return value, ((weighted.T @ votes - observed + slopes) * unit).ravel().astype(np.float64)
+            return value, ((product(weighted.T, votes) - observed + slopes) * unit).ravel().astype(np.float64)
 
         start = np.zeros(len(unit) * classes)
         best = optimize.minimize(loss, start, jac=True, method="L-BFGS-B", options={"maxiter": steps}).x
@@ -92,7 +93,7 @@ class Student:
 
     def _votes(self, pixels: Pixels) -> np.ndarray:
         columns, given = self._axes.shape[1], (np.arange(len(pixels)), pixels.label)
-        offset = pixels.points @ self._axes @ self._side_by_side - self._centres.ravel()
+        offset = product(pixels.points @ self._axes, self._side_by_side) - self._centres.ravel()
         distance = squared_lengths(offset.reshape(len(pixels), -1, columns))
         weight, count = pixels.weight / self._unit_weight[pixels.label], self._count[pixels.label]
         stretch = count / np.maximum(count - weight, 0.1 * count)
@@ -116,7 +117,7 @@ class Kernel:
         design = self.likeness(fit.points) * root
         folds = members(fold[fit.body], fold.max() + 1)
         # A fold is held out by taking its share from one Gram matrix, and not by a new fit.
-        grams = [part.T @ part for part in (design[rows] for rows in folds)]
+        grams = [product(part.T, part) for part in (design[rows] for rows in folds)]
         targets = [group_sums(fit.label[rows], design[rows] * root[rows], classes).T for rows in folds]
         gram = sum(grams) + self.RIDGE * self.likeness(landmarks) + 1e-3 * np.eye(len(landmarks))
         target = sum(targets)
@@ -137,7 +138,7 @@ class Kernel:
         votes = np.empty((len(pixels), self._slopes[0].shape[1]), np.float32)
         for slopes, rows in zip(self._slopes, members(self._fold[pixels.body])):
             for chunk in blocks(len(rows), _CELLS // len(slopes)):
-                votes[rows[chunk]] = self.likeness(pixels.points[rows[chunk]]) @ slopes
+                votes[rows[chunk]] = product(self.likeness(pixels.points[rows[chunk]]), slopes)
         return votes
 
 
@@ -164,5 +165,5 @@ class Neighbours:
         np.divide(nearest[:, None], table, out=table)
         table *= table
         table *= table
-        votes = table @ self._ballots
+        votes = product(table, self._ballots)
         return votes / votes.sum(axis=1, keepdims=True), nearest

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
+from ..products import product
 from .evidence import Evidence
 
 FILE = Path(__file__).with_name("judges.json")
@@ -27,7 +28,7 @@ class Judge:
 
     def odds(self, evidence: Evidence) -> np.ndarray:
         table = np.array([evidence[name] for name in self.names], np.float32)
-        terms = self.slopes @ np.clip(table, self.low[:, None], self.high[:, None], out=table)
+        terms = product(self.slopes, np.clip(table, self.low[:, None], self.high[:, None], out=table))
         terms += self.offsets[:, None]
         return np.exp(np.clip(terms[0] + self.weights @ np.maximum(terms[1:], 0), -30, 12))
 

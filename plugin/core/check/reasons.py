@@ -7,6 +7,7 @@ from ..choices import Kind
 
 def reason(kind: Kind, share: float, given: str, other: str, inseparable: bool) -> str:
     """`share` is of the suspect's polygon; `other` is the class that it is most like."""
+    given, other = f"“{given}”", f"“{other}”"  # a class may be a bare number
     part = f"{share:.0%} of the polygon" if share >= 0.01 else "A speck of the polygon"
     if kind is Kind.FOREIGN:
         subject = "This ground" if share == 1 else part
