@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from . import metrics
-from .bands import standardiser
+from .bands import Projection, standardiser
 from .choices import Kind, Learner, Metric
 from .errors import SecondOpinionError
 from .groups import members, weighted_sample
@@ -21,7 +21,7 @@ from .threads import blocks, in_threads, one_blas_thread
 
 COMMITTEE = 15
 NEIGHBOURS = 10
-_FIT_PIXELS = 60_000  # beyond this, the classifier is trained on a weighted sample
+_FIT_PIXELS, _FIT_VALUES = 60_000, 3_000_000  # beyond either, the classifier is trained on a weighted sample
 _BLOCK_PIXELS = 32_768
 _NEIGHBOUR_BLOCK_PIXELS = 1_024
 
@@ -46,8 +46,8 @@ class Requery:
     seed: int = 0
     planes: Hyperplanes | None = field(default=None, init=False)  # of the last round, on standardised bands
     _classes: tuple[str, ...] = field(default=(), init=False)
-    _spectra: np.ndarray | None = field(default=None, init=False)
-    _x: np.ndarray = field(init=False, repr=False)
+    _spectra: np.ndarray = field(default_factory=lambda: np.empty((0, 0)), init=False, repr=False)
+    _standard: Projection = field(init=False, repr=False)
     _neighbours: np.ndarray | None = field(default=None, init=False)
 
     @one_blas_thread()
@@ -58,17 +58,17 @@ class Requery:
             raise SecondOpinionError("Re-querying needs a linear classifier: logistic or svm.")
         if samples.spectra is not self._spectra:
             self._spectra, self._neighbours = samples.spectra, None
-            self._x = standardiser(samples.spectra)(samples.spectra)
+            self._standard = standardiser(samples.spectra)
         rng = np.random.default_rng(self.seed)
         rows, weight = _training_rows(samples, rng)
         start = self._start(samples.classes)
         planes = fit_hyperplanes(
-            self._x[rows], label[rows], weight, learner=learner, start=start, progress=progress.part(0, 0.3)
+            self._x(rows), label[rows], weight, learner=learner, start=start, progress=progress.part(0, 0.3)
         )
         self.planes, self._classes = planes, samples.classes
 
         def chances(which: slice | np.ndarray) -> np.ndarray:
-            return planes.probabilities(planes.decisions(self._x[which]))
+            return planes.probabilities(planes.decisions(self._x(which)))
 
         if metric is Metric.QBC:
             worth = self._committee_entropy(samples, planes, rows, weight, rng, progress.part(0.3, 0.9))
@@ -77,7 +77,7 @@ class Requery:
         elif metric is Metric.RAND:
             worth = rng.random(len(samples))
         else:
-            worth = self._by_block(lambda block: _measure(metric, planes, self._x[block], label[block]), progress)
+            worth = self._by_block(lambda block: _measure(metric, planes, self._x(block), label[block]), progress)
         confidence = self._by_block(
             lambda block: chances(block)[label[block], np.arange(len(label[block]))], progress.part(0.9, 1)
         )
@@ -95,16 +95,20 @@ class Requery:
         ]
         return Scores(confidence, queue)
 
+    def _x(self, which: slice | np.ndarray) -> np.ndarray:
+        """Standardised as needed, since a second copy of a hyperspectral table can take a gigabyte."""
+        return self._standard(self._spectra[which])
+
     def _start(self, classes: tuple[str, ...]) -> Hyperplanes | None:
         last = self.planes
-        if last is None or last.theta.shape[1] != self._x.shape[1] or not set(classes) <= set(self._classes):
+        if last is None or last.theta.shape[1] != self._spectra.shape[1] or not set(classes) <= set(self._classes):
             return None
         order = [self._classes.index(name) for name in classes]
         return replace(last, theta=last.theta[order], intercept=last.intercept[order])
 
     def _by_block(self, measure: Callable[[slice], np.ndarray], progress: Progress) -> np.ndarray:
         parts = []
-        for block in blocks(len(self._x), _BLOCK_PIXELS):
+        for block in blocks(len(self._spectra), _BLOCK_PIXELS):
             progress.stop_if_cancelled()
             parts.append(measure(block))
         return np.concatenate(parts)
@@ -123,19 +127,19 @@ class Requery:
         for _, stage in progress.split(range(COMMITTEE)):
             # Half of each class, so that every member knows every class.
             half = np.concatenate([rng.permutation(own)[: (len(own) + 1) // 2] for own in by_class])
-            x, label, weights = self._x[rows[half]], samples.label[rows[half]], None if weight is None else weight[half]
+            x, label, weights = self._x(rows[half]), samples.label[rows[half]], None if weight is None else weight[half]
             learner = Learner(self.learner)
             committee.append(fit_hyperplanes(x, label, weights, learner=learner, start=planes, progress=stage))
 
         def measure(block: slice) -> np.ndarray:
-            votes = np.array([member.decisions(self._x[block]).argmax(axis=0) for member in committee])
+            votes = np.array([member.decisions(self._x(block)).argmax(axis=0) for member in committee])
             return metrics.vote_entropy(votes, len(samples.classes))
 
         return self._by_block(measure, progress)
 
     def _neighbour_entropy(self, samples: Samples, rng: np.random.Generator, progress: Progress) -> np.ndarray:
         if self._neighbours is None:
-            self._neighbours = _nearest_others(self._x, _training_rows(samples, rng)[0], progress)
+            self._neighbours = _nearest_others(self._x, len(samples), _training_rows(samples, rng)[0], progress)
         near, classes = self._neighbours, len(samples.classes)
         return self._by_block(lambda block: metrics.vote_entropy(samples.label[near[block].T], classes), progress)
 
@@ -154,9 +158,10 @@ def requery(
 
 
 def _training_rows(samples: Samples, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray | None]:
-    if len(samples) <= _FIT_PIXELS:
+    most = min(_FIT_PIXELS, _FIT_VALUES // samples.spectra.shape[1])
+    if len(samples) <= most:
         return np.arange(len(samples)), None
-    return weighted_sample(samples.label, _FIT_PIXELS // len(samples.classes), rng)
+    return weighted_sample(samples.label, most // len(samples.classes), rng)
 
 
 def _measure(metric: Metric, planes: Hyperplanes, x: np.ndarray, label: np.ndarray) -> np.ndarray:
@@ -169,16 +174,18 @@ def _measure(metric: Metric, planes: Hyperplanes, x: np.ndarray, label: np.ndarr
     return metrics.entropy(chances) if metric is Metric.USE else metrics.top_two_gap(chances)
 
 
-def _nearest_others(x: np.ndarray, among: np.ndarray, progress: Progress) -> np.ndarray:
+def _nearest_others(
+    x: Callable[[slice | np.ndarray], np.ndarray], pixels: int, among: np.ndarray, progress: Progress
+) -> np.ndarray:
     """(pixels, neighbours) row numbers. A pixel is not its own neighbour, even where others equal it."""
     from sklearn.neighbors import NearestNeighbors
 
     count = min(NEIGHBOURS, len(among) - 1)
-    index = NearestNeighbors(n_neighbors=count + 1).fit(x[among])
+    index = NearestNeighbors(n_neighbors=count + 1).fit(x(among))
 
     def search(block: slice) -> np.ndarray:
-        found = among[index.kneighbors(x[block], return_distance=False)].astype(np.int32)
+        found = among[index.kneighbors(x(block), return_distance=False)].astype(np.int32)
         itself = found == np.arange(block.start, block.stop)[:, None]
         return np.take_along_axis(found, np.argsort(itself, axis=1, kind="stable")[:, :count], axis=1)
 
-    return np.concatenate(list(in_threads(search, blocks(len(x), _NEIGHBOUR_BLOCK_PIXELS), progress)))
+    return np.concatenate(list(in_threads(search, blocks(pixels, _NEIGHBOUR_BLOCK_PIXELS), progress)))
