@@ -63,7 +63,8 @@ def at_best_threads(work):
     times = []
     for threads in sorted({1, os.cpu_count()}):
         with threadpool_limits(threads):
-            times.append(seconds(work, 2))
+            first = seconds(work, 1)
+            times.append(first if first > 20 else min(first, seconds(work, 1)))
     return min(times)
 
 
@@ -123,22 +124,24 @@ def targets(data, folder):
     beside_peer(work, "check", LARGE, speed_peers.cleanlab_default, "2 times", folder / "large")
     if data.is_dir():
         shuttle_rounds(data)
-    for depth in (5, 12):
-        times = classify_times(depth=depth)
-        if depth == 5:
-            row("`classify`, linear, 3,000 x 3,000 x 12; Orfeo's Bayes", *times["linear"][:2], "5 times")
-        row(f"`classify`, 100 trees of depth {depth}; Orfeo's forest", *times["forest"][:2], "2 times")
+    times = classify_times()
+    row("`classify`, linear, 3,000 x 3,000 x 12; Orfeo's Bayes", *times["linear"][:2], "5 times")
+    row("`classify`, 100 trees of depth 5; Orfeo's forest", *times["forest"][:2], "2 times")
+    small_work(folder)
+    print("\nAverage precision of `pwem` and of the loop: {:.4f} and {:.4f} on the timed scene.".format(*precision))
+    if data.is_dir():
+        print("On the real scenes with planted mixed errors: {:.3f} and {:.3f}.".format(*pwem_on_real_scenes(data)))
+    else:
+        print(f"The figures that need real data are left out, since {data} is not there.")
+
+
+def small_work(folder):
     raster, labels, _ = SMALL.write(folder / "small", seed=7)
     for algorithm in DETECTORS:
         first = in_own_process(algorithm, parameters_for(algorithm, raster, labels, folder / "small"))
         row(f"`{algorithm}`, 5,000 pixels, first run of a session", first["seconds"], None, "1 s", first["megabytes"])
     loads = [subprocess.run([sys.executable, "-c", _LOAD], capture_output=True, check=True).stdout for _ in range(5)]
     row("loading the plugin", float(np.median([float(each) for each in loads])), None, "0.05 s")
-    print("\nAverage precision of `pwem` and of the loop: {:.4f} and {:.4f} on the timed scene.".format(*precision))
-    if data.is_dir():
-        print("On the real scenes with planted mixed errors: {:.3f} and {:.3f}.".format(*pwem_on_real_scenes(data)))
-    else:
-        print(f"The figures that need real data are left out, since {data} is not there.")
 
 
 def interfaces(folder):
@@ -154,7 +157,7 @@ def interfaces(folder):
         )
         samples = job.run().samples
         print(f"| sampling alone | {len(samples):,} | | {seconds(job.run):.2f} | |")
-        for algorithm in ALGORITHMS:
+        for algorithm in ALGORITHMS[: -2 if name == "large" else None]:  # the last two are experiments of many runs
             parameters = parameters_for(algorithm, raster, labels, folder / name)
             core = f"{seconds(partial(cores[algorithm], samples), 2):.2f}" if algorithm in cores else ""
             times = (seconds(partial(runner, algorithm, **parameters), 1) for runner in (run, profile.run))
