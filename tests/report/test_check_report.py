@@ -33,7 +33,7 @@ def first_row(section):
 
 def test_the_wrong_polygon_and_its_class_come_first(sections):
     assert first_row(sections["Worst features"])[:3] == ["fid 2", "&lt;b&gt;ice", "64"]
-    assert "nearest to sulfur" in first_row(sections["Worst features"])[-1]
+    assert "nearest to “sulfur”" in first_row(sections["Worst features"])[-1]
     rates = re.search(
         'ice</td><td class="number">384</td>.*?>([\\d.]+)%</td>.*?>([\\d.]+)%', "".join(sections.values())
     )
