@@ -9,6 +9,7 @@ import time
 import warnings
 from dataclasses import replace
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -107,8 +108,8 @@ def shuttle_rounds(data):
 def pwem_on_real_scenes(data):
     """Mean average precision on planted mixed errors: ours, and the loop's."""
     found = []
-    for name, (raster, labels, field) in cases.SCENES.items():
-        case = cases.plant(cases.read_scene(data / raster, data / labels, field), name, "mixed", 2)
+    for name, seed in product(cases.SCENES, range(3)):
+        case = cases.plant(cases.load(data, name), name, "mixed", seed)
         ours = api.pwem(api.Samples.of(case.spectra, case.label)).confidence
         with threadpool_limits(1):
             theirs = speed_peers.gaussian_mixture_loop(case.spectra, case.label)
