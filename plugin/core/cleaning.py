@@ -8,10 +8,13 @@ from .choices import Cleaning, Method
 from .scores import DOUBTFUL
 
 _PWEM_THRESHOLD = 0.75  # the paper's; PWEM scores wrong labels near 0.5
+_CHECK_THRESHOLD = 0.6  # above even odds, since a wrong label harms training more than a lost one does
 _LEAST_WEIGHT = 1e-6  # so that weighting alone drops nothing
 
 
 def default_threshold(method: Method | str) -> float:
+    if method == Method.CHECK:
+        return _CHECK_THRESHOLD
     return _PWEM_THRESHOLD if method in (Method.PWEM, Method.PWEM_LITERAL) else DOUBTFUL
 
 

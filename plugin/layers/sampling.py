@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import PureWindowsPath
 
-from qgis.core import QgsCoordinateReferenceSystem, QgsCoordinateTransformContext, QgsGeometry, QgsRectangle
+from qgis.core import QgsCoordinateReferenceSystem, QgsCoordinateTransformContext, QgsGeometry
 
 from ..core.choices import LetterCase
 from ..core.class_names import class_name, require_two_classes
@@ -105,12 +105,8 @@ class SamplingJob:
         return Mask(shapes(project(flat(each.geometry())) for each in self.mask.features()), self.mask_keeps)
 
     def _no_overlap(self, geometries: Sequence[QgsGeometry], stack: Stack) -> SecondOpinionError:
-        box = QgsRectangle()
-        box.setMinimal()
-        for geometry in geometries:
-            if not geometry.isEmpty():
-                box.combineExtentWith(geometry.boundingBox())
-        labels = _where((box.xMinimum(), box.yMinimum(), box.xMaximum(), box.yMaximum()), self.labels.crs)
+        drawn = shapes(geometries)
+        labels = _where((drawn.x.min(), drawn.y.min(), drawn.x.max(), drawn.y.max()), self.labels.crs)
         raster = _where(stack.grid.extent, grid_crs(stack.grid))
         return SecondOpinionError(
             f"No label lies on the raster. “{self.labels.name}” covers {labels}. “{stack.name}” covers {raster}. "

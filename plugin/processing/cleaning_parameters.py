@@ -26,7 +26,7 @@ def threshold_parameters() -> list[p.Definition]:
             0,
             1,
             "Pixels with less confidence than this are dropped. Leave it unset for the value that suits the method: "
-            "0.75 for PWEM, and 0.5 for the others.",
+            "0.6 for Check labels, 0.75 for PWEM, and 0.5 for the others.",
         ),
         p.words(
             "CLASSES",

@@ -43,7 +43,7 @@ def pixels(features):
     return [(each["class"], round(each["geometry"].GetArea() / 900, 6)) for each in features]
 
 
-@pytest.mark.parametrize(("detector", "threshold"), [("check", 0.5), ("pwem", 0.75), ("requery", 0.5)])
+@pytest.mark.parametrize(("detector", "threshold"), [("check", 0.6), ("pwem", 0.75), ("requery", 0.5)])
 def test_the_wrong_corner_is_cut_away_at_the_threshold_of_the_method(scene, detector, threshold):
     result = clean(scene, CONFIDENCE=scene.detect(detector)["OUTPUT"], SUMMARY=scene.path(".gpkg"))
     assert (result["THRESHOLD_USED"], result["KEPT_COUNT"], result["DROPPED_COUNT"]) == (threshold, 1524, 12)

@@ -57,7 +57,7 @@ def test_uncertainty_and_confidence_match_scikit_learns_probabilities():
 
 
 def test_knn_is_the_label_entropy_of_the_ten_nearest_others():
-    nearest = np.argsort(spatial.distance_matrix(scale(SPECTRA), scale(SPECTRA)), axis=1)[:, 1:11]
+    nearest = np.argsort(spatial.distance.cdist(scale(SPECTRA), scale(SPECTRA)), axis=1)[:, 1:11]
     expected = [stats.entropy(np.bincount(GIVEN[row])) for row in nearest]
     np.testing.assert_allclose(worth_of_every_pixel("KNN"), expected, atol=1e-9)
 
