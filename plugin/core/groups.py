@@ -66,3 +66,8 @@ def run_starts(*columns: np.ndarray) -> np.ndarray:
     for column in columns:
         starts[1:] |= column[1:] != column[:-1]
     return starts
+
+
+def in_longer_runs(starts: np.ndarray) -> np.ndarray:
+    """From `run_starts`, a mask of the rows whose run has more than one row."""
+    return ~(starts & np.r_[starts[1:], True])

@@ -14,3 +14,11 @@ def listed(items: Sequence[object]) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}" + ("" if count == 1 else "es" if noun.endswith("s") else "s")
+
+
+def left_out(fids: Sequence[object], why: str) -> str:
+    return f"Left out {counted(len(fids), 'feature')}: {why}. Feature ids: {listed(fids)}."
+
+
+def unreadable(name: str) -> str:
+    return f"Cannot read “{name}”. The file may be cut short or damaged: copy or export it again."

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..core.class_names import natural_order
 from ..core.progress import Progress
-from ..core.wording import counted, listed
+from ..core.wording import counted, left_out, listed
 
 
 class Ledger:
@@ -44,7 +44,7 @@ class Ledger:
         for feature in np.flatnonzero(~used).tolist():
             lost[self._why.get(feature, "outside what the raster's CRS can show")].append(self.fids[feature])
         for why, fids in lost.items():
-            self._progress.warn(f"Left out {counted(len(fids), 'feature')}: {why}. Feature ids: {listed(fids)}.")
+            self._progress.warn(left_out(fids, why))
         for why, owners in self._parts.items():
             if count := int(used[owners].sum()):
                 self._progress.warn(f"Left out {counted(count, 'part')} of features that gave pixels elsewhere: {why}.")

@@ -12,6 +12,7 @@ from osgeo import gdal
 from ..core.errors import SecondOpinionError
 from ..core.limits import MOST_BANDS
 from ..core.places import MOST_SIDE
+from ..core.wording import unreadable
 from .errors import gdal_errors
 from .grid import Grid, Window
 from .source import RasterSource
@@ -21,9 +22,7 @@ class Raster:
     def __init__(self, source: RasterSource) -> None:
         self.source = source
         self._local = threading.local()  # a GDAL dataset must stay on one thread
-        self._unreadable = (
-            f"Cannot read “{source.name}”. The file may be cut short or damaged: copy or export it again."
-        )
+        self._unreadable = unreadable(source.name)
         dataset = self.dataset
         if not 1 <= dataset.RasterCount <= MOST_BANDS:
             raise SecondOpinionError(

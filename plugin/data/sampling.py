@@ -9,7 +9,7 @@ import numpy as np
 
 from ..core.class_names import natural_order
 from ..core.errors import SecondOpinionError
-from ..core.groups import run_starts
+from ..core.groups import in_longer_runs, run_starts
 from ..core.limits import MOST_PIXELS, MOST_VALUES
 from ..core.places import place, row_and_col
 from ..core.progress import Progress
@@ -153,7 +153,7 @@ def _claim_pixels(
         part, where = part[order], where[order]
         progress(0.6)
         first = run_starts(where)
-        shared = np.flatnonzero(~(first & np.r_[first[1:], True]))
+        shared = np.flatnonzero(in_longer_runs(first))
         part[shared] = part[shared][np.lexsort((standing[part[shared]], where[shared]))]
         rivals, pixel = part[shared], np.cumsum(first[shared])
         repeat = np.ones(len(shared), bool)

@@ -10,6 +10,7 @@ from ..core.choices import LetterCase
 from ..core.class_names import class_name, one_spelling, require_class_field
 from ..core.errors import SecondOpinionError
 from ..core.progress import SILENT, Progress
+from ..core.wording import unreadable
 from ..data.errors import gdal_errors
 from .fields import field_index, plain
 from .sources import FeatureSource
@@ -35,7 +36,7 @@ def read_labels(
     wanted = [field_index(source.fields, name, source.name) for name in (class_field, scene_field or class_field)]
     fids, names, scenes, geometries = [], [], [], []
     # QGIS hands on the lost rows of a damaged file as empty ones, or not at all. Only GDAL says why.
-    with gdal_errors(f"Cannot read “{source.name}”. The file may be cut short or damaged: copy or export it again."):
+    with gdal_errors(unreadable(source.name)):
         for feature in source.features(progress, wanted):
             fids.append(feature.id())
             names.append(class_name(plain(feature[wanted[0]])))

@@ -10,7 +10,7 @@ from typing import Any
 from qgis.core import QgsField, QgsFields, QgsGeometry, QgsWkbTypes
 
 from ..core.progress import Progress
-from ..core.wording import counted, listed
+from ..core.wording import left_out
 from .cutting import POINTS, joined, like, repaired, single_parts
 from .geometry import POLYGONS
 from .labels import Labels
@@ -43,7 +43,7 @@ class Edited:
             ),
         ):
             if lost:
-                progress.warn(f"Left out {counted(len(lost), 'feature')}: {why}. Feature ids: {listed(lost)}.")
+                progress.warn(left_out(lost, why))
         named = [index for index, name in enumerate(labels.names) if name]
         return cls(
             [

@@ -13,7 +13,7 @@ from ..core.choices import Cleaning, LetterCase
 from ..core.cleaning import default_threshold
 from ..core.errors import SecondOpinionError
 from ..core.progress import Progress
-from ..core.wording import counted, listed
+from ..core.wording import left_out, listed
 from ..data.confidence_source import Confidence
 from ..layers.cleaner import Cleaner, Rule, Weighed
 from ..layers.cleaning_summary import Census, Summary
@@ -122,6 +122,5 @@ def _points_census(scenes: Sequence[Weighed], reviewed: Edited, labels: Labels, 
         left += scene.footprint.parts_at(scene.weight > 0)
         off -= {part.feature for part in scene.footprint.parts_at(slice(None))}
     if off:
-        fids = listed(sorted(labels.fids[index] for index in off))
-        progress.warn(f"Left out {counted(len(off), 'feature')}: on no confidence raster. Feature ids: {fids}.")
+        progress.warn(left_out(sorted(labels.fids[index] for index in off), "on no confidence raster"))
     return Census.of(left, pixels)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..core.groups import run_starts
+from ..core.groups import in_longer_runs, run_starts
 from ..core.places import place
 from ..core.samples import Samples
 
@@ -117,7 +117,6 @@ def apply_decisions(
 def _repeats(samples: Samples, remains: np.ndarray) -> np.ndarray:
     """Rows that a settled overlap has left on the same pixel, with the same class, as a reviewed row."""
     places = place(samples.row, samples.col, samples.scene)
-    first = run_starts(places)
-    rows = np.flatnonzero(~(first & np.r_[first[1:], True]) & remains)
+    rows = np.flatnonzero(in_longer_runs(run_starts(places)) & remains)
     rows = rows[np.lexsort((~samples.reviewed[rows], samples.label[rows], places[rows]))]
     return rows[~run_starts(places[rows], samples.label[rows])]
