@@ -109,6 +109,8 @@ def test_without_scikit_learn_the_rest_works_and_requery_says_how_to_install_it(
 
 
 def test_runs_side_by_side_do_not_collide(scene, profile):
+    # In a new profile, QGIS processes race to create its authentication database, and the loser prints a warning.
+    profile.run("pwem", **inputs(scene))
     commands = [profile.command("pwem", **inputs(scene), SUSPECTS=scene.path(".gpkg"), COUNT=n) for n in (1, 2, 3)]
     running = [subprocess.Popen(each, env=profile.environment, stdout=subprocess.PIPE) for each in commands]
     results = [json.loads(each.communicate()[0])["results"] for each in running]
