@@ -56,10 +56,6 @@ class EvidencePanel(QWidget):
         for index in (1, 2):
             self.chips[index].clicked.connect(partial(self._show_another, index))
 
-    @property
-    def complete(self) -> bool:
-        return all(view.chip is None or self.reader.image(view.chip.square) is not None for view in self.chips)
-
     def show_rows(self, rows: np.ndarray, whole: bool, given: str, other: str, upcoming: np.ndarray | None) -> None:
         """The chip of the `upcoming` rows is read ahead."""
         self._show_again = partial(self.show_rows, rows, whole, given, other, upcoming)
@@ -94,7 +90,9 @@ class EvidencePanel(QWidget):
 
     def _chip(self, rows: np.ndarray, caption: str, help_text: str, whole: bool = False) -> Chip:
         square, session = self._square(rows), self._session
-        return Chip(square, session.grounds.to_scene[square.scene](session.ground(rows, whole)), caption, help_text)
+        return Chip(
+            square, session.grounds.to_scene[square.scene](session.shapes.ground(rows, whole)), caption, help_text
+        )
 
     def _square(self, rows: np.ndarray) -> Square:
         samples = self._session.sampled.samples
@@ -107,7 +105,5 @@ class EvidencePanel(QWidget):
 
 def _spectra(session: Session) -> Spectra:
     sampled = session.sampled
-    index = {(band.raster, band.number): index for index, band in enumerate(sampled.all_bands)}
-    used = [index[band.raster, band.number] for band in sampled.stacks[0].bands]
     typical = np.concatenate([portrait.spectra for portrait in session.walk.portraits.values()])
-    return Spectra([band.wavelength for band in sampled.all_bands], used, typical)
+    return Spectra([band.wavelength for band in sampled.all_bands], sampled.band_indices, typical)

@@ -7,7 +7,7 @@ import re
 from qgis.core import QgsCategorizedSymbolRenderer, QgsMapLayer, QgsProject, QgsRasterLayer, QgsVectorLayer
 
 from ..plugin.layers.geometry import POLYGONS
-from ..plugin.processing.score_outputs import ORIGIN
+from ..plugin.processing.origin import ORIGIN
 
 _LABEL_WORDS = re.compile(r"label|train|roi|sample|truth|geol|litho|unit|class|(?<![a-z])gt(?![a-z])", re.IGNORECASE)
 _FIELD_WORDS = (

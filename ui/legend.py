@@ -7,7 +7,8 @@ from qgis.core import QgsMapLayer
 from qgis.PyQt.QtGui import QColor
 
 from ..plugin.core.class_names import natural_order
-from ..plugin.layers.class_colours import class_colours, spare_colour
+from ..plugin.core.colours import colour
+from ..plugin.layers.class_colours import class_colours
 from ..plugin.layers.review_session import Session
 
 _DIGITS = "1234567890"
@@ -19,7 +20,7 @@ class Legend:
         self._marks = session.walk.marks
         self._first = sorted(samples.classes, key=natural_order)
         rows = np.unique(samples.label, return_index=True)[1]
-        self._examples = {name: session.feature(row) for name, row in zip(samples.classes, rows)}
+        self._examples = {name: session.shapes.feature(row) for name, row in zip(samples.classes, rows)}
         self._styled: dict[str, QColor] = {}
         largest = {samples.classes[index] for index in np.argsort(-samples.class_sizes, kind="stable")[: len(_DIGITS)]}
         self._keyed = [name for name in self._first if name in largest]
@@ -41,4 +42,4 @@ class Legend:
         self._styled = class_colours(labels, self._examples)
 
     def colour(self, name: str) -> QColor:
-        return self._styled[name] if name in self._styled else spare_colour(self.names.index(name))
+        return self._styled[name] if name in self._styled else QColor(colour(self.names.index(name)))

@@ -49,16 +49,16 @@ class Presenter:
         if not targets or self._commands.outline.isChecked() or not self.in_sight:
             self._marks.draw([])
         else:
-            polygon = None if targets[-1].whole else self._session.polygon(targets[-1].rows[0])
+            polygon = None if targets[-1].whole else self._session.shapes.polygon(targets[-1].rows[0])
             self._marks.draw(self._grounds(), polygon)
 
     def move_map(self) -> None:
         if self._targets:
             grounds = QgsGeometry.collectGeometry(self._grounds())
-            self._marks.move_to(grounds, self._session.ground(self._targets[-1].rows[:1]))
+            self._marks.move_to(grounds, self._session.shapes.ground(self._targets[-1].rows[:1]))
 
     def _grounds(self) -> list[QgsGeometry]:
-        return [self._session.ground(each.rows, each.whole) for each in self._targets]
+        return [self._session.shapes.ground(each.rows, each.whole) for each in self._targets]
 
     def _show_target(self, target: Target) -> None:
         walk, (item, rows, whole) = self._walk, target

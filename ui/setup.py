@@ -30,8 +30,8 @@ from ..plugin.layers.sources import FeatureSource
 from ..plugin.processing.call import Call
 from ..plugin.processing.detector import Detector
 from ..plugin.processing.input_files import input_files
+from ..plugin.processing.origin import ORIGIN
 from ..plugin.processing.sampling import read_sampling_job
-from ..plugin.processing.score_outputs import ORIGIN
 
 _SEVERAL = ("EXTRA_RASTERS", "SCENES")
 

@@ -1,4 +1,4 @@
-"""Runs the walk: turns keys and clicks into moves and decisions, and scores again in the background."""
+"""Runs the walk: turns keys and clicks into moves and decisions."""
 
 from __future__ import annotations
 
@@ -16,7 +16,6 @@ from ..plugin.layers.review_session import Session
 from ..plugin.review.decisions import UNSEEN, Action, Decision
 from ..plugin.review.history import Step
 from ..plugin.review.queue import State, View
-from ..plugin.review.rounds import Round
 from ..plugin.review.stopping import Outlook
 from ..plugin.review.walk import Scope
 from . import wording
@@ -31,6 +30,7 @@ from .map_marks import MapMarks
 from .presenter import Presenter
 from .progress_panel import ProgressPanel
 from .queue_panel import QueuePanel
+from .scorer import Scorer
 from .setup import Setup
 from .status_line import StatusLine
 from .walk_page import WalkPage
@@ -48,10 +48,7 @@ class Walker(QObject):
         super().__init__()
         self.session, self.setup, self.walk = session, setup, session.walk
         self._canvas = canvas = iface.mapCanvas()
-        self._worker, self._status = worker, status
-        self._unscored = 0  # decisions since the last scoring began
-        self._scoring = False
-        self._waiting: Round | None = None  # scores that would upset a multiple selection
+        self._status = status
         self._labels, self._scenes = setup.layer("LABELS", QgsProject.instance()), setup.scenes(QgsProject.instance())
         self.commands, self.legend = commands, legend = Commands(self), Legend(session)
         self.page = page = WalkPage(
@@ -63,6 +60,7 @@ class Walker(QObject):
         self.picker = ClassPicker(legend, session.job.letter_case is LetterCase.DIFFERENT, page)
         self.marks, self._map = MapMarks(canvas, session.grounds.crs), MapLink(iface, self._labels, commands)
         self._presenter = Presenter(session, page, self.marks, legend, commands)
+        self._scorer = Scorer(session, worker, page.progress.batch.value, self)
         self._finisher = Finisher(page.finish, session, setup, iface, worker, status)
         self._keys = Keys(commands, page, [page.queue.table], canvas)
         self._bookmark = QTimer(self, singleShot=True, interval=_BOOKMARK_DELAY)
@@ -85,7 +83,7 @@ class Walker(QObject):
             self._bookmark.stop()
             self._save_place()
         self._restyle.stop()
-        self._worker.stopped.disconnect(self._scoring_stopped)
+        self._scorer.close()
         self._canvas.destinationCrsChanged.disconnect(self._presenter.draw)
         self._canvas.removeEventFilter(self._keys)
         self._map.hold(False)
@@ -114,7 +112,7 @@ class Walker(QObject):
             commands.previous: partial(self._step, False),
             commands.undo: lambda: self._changed("Undone", self.session.undo()),
             commands.redo: lambda: self._changed("Redone", self.session.redo()),
-            commands.score: self._score,
+            commands.score: self._scorer.start,
             commands.frame: self._presenter.move_map,
             commands.outline: self._presenter.draw,
         }
@@ -132,7 +130,8 @@ class Walker(QObject):
         self._map.tool.clicked.connect(self._inspect)
         self._bookmark.timeout.connect(self._save_place)
         self._restyle.timeout.connect(self._follow_styles)
-        self._worker.stopped.connect(self._scoring_stopped)
+        self._scorer.stopped.connect(self._scoring_stopped)
+        self._scorer.taken.connect(lambda moved: self._moved() if moved else self._show())
         self._canvas.destinationCrsChanged.connect(self._presenter.draw)
         for layer in (self._labels, *self._scenes):
             layer.rendererChanged.connect(self._restyle.start)
@@ -169,8 +168,7 @@ class Walker(QObject):
 
     def _changed(self, verb: str, step: Step) -> None:
         self._status.say(f"{verb}: {wording.decided(step.decisions)}")
-        self._unscored += len(step.decisions)
-        self._score_if_due()
+        self._scorer.count(len(step.decisions))
         self._moved(move_map=verb != "Saved" or not self.walk.picked)
 
     def _step(self, forwards: bool) -> None:
@@ -194,7 +192,7 @@ class Walker(QObject):
 
     def _set_scope(self, index: int) -> None:
         self.walk.scope = Scope(self.page.bar.scope.itemData(index))
-        self._presenter.show(self._scoring, keep_selection=True)
+        self._show(keep_selection=True)
         self._presenter.move_map()
 
     def _inspect(self, point: QgsPointXY, add: bool) -> None:
@@ -209,12 +207,11 @@ class Walker(QObject):
         self._moved(move_map=False)
 
     def _moved(self, move_map: bool = True, keep_selection: bool = False) -> None:
-        if self._waiting and len(self.walk.chosen) <= 1:
-            self.walk.take(self._waiting)
-            self._waiting, keep_selection = None, False
+        if self._scorer.hand_over():
+            keep_selection = False
         last = self._last_decision()
         self.page.bar.note.setText(last.note if last else "")
-        self._presenter.show(self._scoring, keep_selection)
+        self._show(keep_selection)
         if move_map:
             self._presenter.move_map()
         self._bookmark.start()
@@ -222,41 +219,19 @@ class Walker(QObject):
     def _save_place(self) -> None:
         self._status.guarded(self.session.save_place)()
 
-    def _score_if_due(self) -> None:
-        batch = self.page.progress.batch.value()
-        due = self._unscored >= batch or (self._unscored and not len(self.walk.queue.open))
-        if batch and due and not self._worker.busy:
-            self._score()
-
-    def _score(self) -> None:
-        if self._worker.busy and not self._scoring:
-            return  # an export must not be cancelled for this
-        self._worker.run("Scoring", self.session.scoring(), self._scored)
-        self._unscored, self._scoring = 0, True
-
     def _scoring_stopped(self) -> None:
-        self._scoring = False
         if not self.walk.chosen:
-            self._presenter.show(scoring=False)
+            self._show()
 
-    def _scored(self, scored: Round) -> None:
-        self._waiting = scored if len(self.walk.chosen) > 1 else None
-        if self._waiting:
-            return
-        idle = not self.walk.chosen
-        self.walk.take(scored)
-        self._score_if_due()
-        if idle:
-            self._moved()
-        else:
-            self._presenter.show(self._scoring)
+    def _show(self, keep_selection: bool = False) -> None:
+        self._presenter.show(self._scorer.running, keep_selection)
 
     def _follow_styles(self) -> None:
         self.legend.follow(self._labels)
         self.page.evidence.reader.follow(self._scenes)
         self._show_classes()
         self._map.restyle()
-        self._presenter.show(self._scoring, keep_selection=True)
+        self._show(keep_selection=True)
 
     def _show_classes(self) -> None:
         self.page.bar.show_classes(self.legend)

@@ -6,8 +6,9 @@ from .classifier import Classifier, Training, train
 from .cleaning import default_threshold, training_weights
 from .errors import Cancelled, SecondOpinionError
 from .evaluation import Evaluation, Ground, Reviewed, Study, evaluate
+from .folds import hold_out
 from .noise import plant_noise
-from .oracle import Experiment, Findings, hold_out, run_experiment
+from .oracle import Experiment, Findings, run_experiment
 from .progress import Progress
 from .pwem import pwem
 from .requery import Requery, requery

@@ -1,15 +1,14 @@
-"""Classes as users list them in a text box, and as other programs want them numbered."""
+"""Classes as users list them in a text box."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection
 
 from .class_names import class_name, natural_order
 from .errors import SecondOpinionError
 from .wording import listed
 
-LARGEST_CODE = 65_535
 _SEPARATOR = re.compile(r"([,;\t\n])")
 
 
@@ -51,14 +50,3 @@ def unknown_class(typed: object, classes: Collection[str], where: str) -> Second
     return SecondOpinionError(
         f"{where}: “{class_name(typed)}” is not a class of the labels. They are: {listed(known)}."
     )
-
-
-def class_codes(names: Iterable[str], given: Mapping[str, int] | None = None) -> dict[str, int]:
-    """A positive whole number for each class, ascending. With none `given`, a name that is such a number keeps it."""
-    ordered = sorted(set(names), key=natural_order)
-    own = {name: int(name) for name in ordered if re.fullmatch("[1-9][0-9]*", name) and int(name) <= LARGEST_CODE}
-    codes = dict(given or own)
-    taken = set(codes.values())
-    free = (code for code in range(1, LARGEST_CODE + 1) if code not in taken)
-    codes.update(zip([name for name in ordered if name not in codes], free))
-    return dict(sorted(codes.items(), key=lambda item: item[1]))

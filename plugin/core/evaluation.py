@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -161,8 +162,8 @@ class _Trial:
                 models.append(train(labels, weight, training, stage))
             except TooFewClasses:
                 models.append(None)
-        cancellable = Progress(cancelled=progress.cancelled)
-        return np.array(list(in_threads(lambda model: self._tally(model, cancellable), models, progress.part(0.7, 1))))
+        tally = partial(self._tally, progress=progress.cancel_only)
+        return np.array(list(in_threads(tally, models, progress.part(0.7, 1))))
 
     def _tally(self, model: Classifier | None, progress: Progress) -> list[float]:
         def detects(spectra: np.ndarray) -> np.ndarray:

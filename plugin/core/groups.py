@@ -71,3 +71,29 @@ def run_starts(*columns: np.ndarray) -> np.ndarray:
 def in_longer_runs(starts: np.ndarray) -> np.ndarray:
     """From `run_starts`, a mask of the rows whose run has more than one row."""
     return ~(starts & np.r_[starts[1:], True])
+
+
+def places_in_group(group: np.ndarray) -> np.ndarray:
+    """For each row, how many earlier rows are of its group."""
+    order = np.argsort(group, kind="stable")
+    places = np.empty(len(group), int)
+    places[order] = np.arange(len(group)) - np.searchsorted(group[order], group[order])
+    return places
+
+
+def one_each(group: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """For each group, the value of its last row; 0 for a group that has none."""
+    picked = np.zeros(group.max() + 1, values.dtype)
+    picked[group] = values
+    return picked
+
+
+def look_up(ascending: np.ndarray, wanted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """An index into `ascending` for each wanted value, and a mask of those that are really there."""
+    index = np.minimum(np.searchsorted(ascending, wanted), len(ascending) - 1)
+    return index, ascending[index] == wanted
+
+
+def rows_of(ascending: np.ndarray, number: int) -> slice:
+    """Those of one group, where the rows are sorted by group."""
+    return slice(*np.searchsorted(ascending, [number, number + 1]))

@@ -2,18 +2,12 @@
 
 from __future__ import annotations
 
-import csv
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from .class_lists import find_class, unknown_class
-from .class_names import class_name
-from .errors import SecondOpinionError
-from .progress import SILENT, Progress
 from .samples import Samples
-from .wording import listed
 
 
 def plant_noise(samples: Samples, share: float, confusable: Sequence[Sequence[str]] = (), seed: int = 0) -> Samples:
@@ -33,41 +27,3 @@ def plant_noise(samples: Samples, share: float, confusable: Sequence[Sequence[st
         own = rows[samples.label[rows] == index]
         label[own] = rng.choice(np.flatnonzero(allowed[index]), len(own))
     return replace(samples, label=label)
-
-
-def table_rows(text: str, classes: Collection[str]) -> list[list[str]]:
-    """The cells of a CSV file, parted by whichever of comma, semicolon and tab leaves the most class names."""
-    readings = (
-        list(csv.reader(text.splitlines(keepends=True), delimiter=mark, skipinitialspace=True)) for mark in ",;\t"
-    )
-    return max(readings, key=lambda rows: sum(find_class(cell, classes) is not None for row in rows for cell in row))
-
-
-def confusable_groups(
-    rows: Sequence[Sequence[object]], classes: Collection[str], table: str, progress: Progress = SILENT
-) -> list[list[str]]:
-    """From a table with two or more look-alike classes in each row. Titles and a header may come first."""
-    used = {index for row in rows for index, cell in enumerate(row) if find_class(cell, classes)}
-    notes = {index for row in rows for index, cell in enumerate(row) if class_name(cell)} - used
-    if notes and len(used) >= 2:
-        progress.warn(
-            f"{table}: columns that name no class are taken as notes: {listed([n + 1 for n in sorted(notes)])}."
-        )
-        rows = [[cell for index, cell in enumerate(row) if index in used] for row in rows]
-    groups: list[list[str]] = []
-    for number, row in enumerate(rows, 1):
-        cells = [cell for cell in row if class_name(cell)]
-        names = [find_class(cell, classes) for cell in cells]
-        if not cells:
-            continue
-        if not groups and not any(names):
-            progress.warn(f"{table}, row {number} names no class, so it is taken as a heading.")
-        elif None in names:
-            raise unknown_class(cells[names.index(None)], classes, f"{table}, row {number}")
-        elif len(set(names)) < 2:
-            raise SecondOpinionError(f"{table}, row {number}: name the class that “{names[0]}” is confused with.")
-        else:
-            groups.append([name for name in names if name])
-    if not groups:
-        raise SecondOpinionError(f"{table} names no class. Put two classes that look alike in each row, one a column.")
-    return groups

@@ -11,16 +11,12 @@ import numpy as np
 from .bands import standardiser
 from .choices import Method, Metric
 from .errors import SecondOpinionError
-from .folds import feature_folds
-from .groups import largest, stratified
+from .groups import largest
 from .methods import label_confidence
 from .noise import plant_noise
 from .progress import SILENT, Progress
 from .requery import Requery
 from .samples import Samples
-
-_TEST_FOLDS = 4
-_MOST_TEST_PIXELS = 20_000
 
 
 @dataclass(frozen=True)
@@ -53,33 +49,6 @@ class Findings:
         return max(self.found, key=lambda name: self.found[name].sum())
 
 
-def hold_out(samples: Samples, most_pixels: int, seed: int = 0) -> tuple[Samples, Samples]:
-    """At most `most_pixels` for training, and about a quarter of each class's polygons for testing.
-
-    A class with one polygon gives the first quarter of its pixels, which on a raster is its top.
-    """
-    fold = feature_folds(samples, _TEST_FOLDS, seed)
-    held = np.zeros(len(samples), bool)
-    for index in range(len(samples.classes)):
-        own = samples.label == index
-        sizes = np.bincount(fold[own], minlength=_TEST_FOLDS)
-        if np.count_nonzero(sizes) > 1:
-            held |= own & (fold == np.where(sizes > 0, sizes, len(samples)).argmin())
-        else:
-            held[np.flatnonzero(own)[: sizes.sum() // _TEST_FOLDS]] = True
-    if not held.any():
-        raise SecondOpinionError("The classes have too few pixels to hold any out for testing. Draw more labels.")
-    rng = np.random.default_rng(seed)
-
-    def thinned(mask: np.ndarray, most: int) -> Samples:
-        rows = np.flatnonzero(mask)
-        caps, sizes = np.arange(1, most + 1), np.bincount(samples.label[rows])
-        cap = caps[sum(np.minimum(caps, size) for size in sizes) <= most].max(initial=1)
-        return samples.subset(rows[stratified(samples.label[rows], cap, rng)])
-
-    return thinned(~held, most_pixels), thinned(held, _MOST_TEST_PIXELS)
-
-
 def run_experiment(training: Samples, test: Samples, experiment: Experiment, progress: Progress = SILENT) -> Findings:
     """The labels of `training` count as the truth. Within a trial, every method gets the same errors."""
     methods = [Method(name) if name in list(Method) else Metric(name) for name in experiment.methods]
@@ -94,7 +63,9 @@ def run_experiment(training: Samples, test: Samples, experiment: Experiment, pro
         errors = planted[shares[level]] = int(np.count_nonzero(noisy.label != training.label))
         if not errors:
             raise SecondOpinionError("No error could be planted. Raise the noise, or name classes that have pixels.")
-        review = _review(noisy, training, None if level else test, methods[which], experiment.batch, seed, stage)
+        review = _review(
+            noisy, training, None if level else test, methods[which], experiment.batch, seed, stage.cancel_only
+        )
         for done, (found, accuracy) in enumerate(islice(review, experiment.rounds + 1)):
             stage(done / experiment.rounds)
             if not level:
@@ -119,7 +90,6 @@ def _review(
     progress: Progress,
 ) -> Iterator[tuple[int, float]]:
     """Before each round: the errors found so far, and the held-out accuracy where there is a test set."""
-    progress = Progress(cancelled=progress.cancelled)
     # It also trains the classifier whose accuracy is measured, whichever method asks the questions.
     requery = Requery(method if isinstance(method, Metric) else Metric.RAND, batch=batch, seed=seed)
     label, seen, found = noisy.label.copy(), np.zeros(len(noisy), bool), 0

@@ -36,6 +36,11 @@ class Progress:
         """The progress of one stage, whose 0 to 1 is `start` to `end` of the whole."""
         return replace(self, show=lambda done: self.show(start + done * (end - start)))
 
+    @property
+    def cancel_only(self) -> Progress:
+        """For work inside a step that already shows its progress."""
+        return Progress(cancelled=self.cancelled)
+
     def over(self, items: Sequence[Item]) -> Iterator[Item]:
         for index, item in enumerate(items):
             self(index / len(items))

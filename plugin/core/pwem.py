@@ -11,7 +11,8 @@ from .bands import principal_components, standardiser
 from .choices import Covariance, Kind
 from .errors import SecondOpinionError
 from .groups import at_most, largest, members
-from .mixtures import Mixture, Moments, fit_mixtures, k_means_starts
+from .k_means import k_means_starts
+from .mixtures import Mixture, Moments, fit_mixtures
 from .progress import SILENT, Progress
 from .samples import Samples
 from .scores import Scores, Suspect

@@ -13,17 +13,16 @@ from .choices import Kind, Learner, Metric
 from .errors import SecondOpinionError
 from .groups import members, weighted_sample
 from .linear import Hyperplanes, fit_hyperplanes
+from .neighbours import nearest_others
 from .progress import SILENT, Progress
 from .round_robin import round_robin
 from .samples import Samples
 from .scores import Scores, Suspect
-from .threads import blocks, in_threads, one_blas_thread
+from .threads import blocks, one_blas_thread
 
 COMMITTEE = 15
-NEIGHBOURS = 10
 _FIT_PIXELS, _FIT_VALUES = 60_000, 3_000_000  # beyond either, the classifier is trained on a weighted sample
 _BLOCK_PIXELS = 32_768
-_NEIGHBOUR_BLOCK_PIXELS = 1_024
 
 _REASONS = {
     Metric.MNM: "Of its class, it lies among the furthest towards the other classes.",
@@ -139,7 +138,7 @@ class Requery:
 
     def _neighbour_entropy(self, samples: Samples, rng: np.random.Generator, progress: Progress) -> np.ndarray:
         if self._neighbours is None:
-            self._neighbours = _nearest_others(self._x, len(samples), _training_rows(samples, rng)[0], progress)
+            self._neighbours = nearest_others(self._x, len(samples), _training_rows(samples, rng)[0], progress)
         near, classes = self._neighbours, len(samples.classes)
         return self._by_block(lambda block: metrics.vote_entropy(samples.label[near[block].T], classes), progress)
 
@@ -172,20 +171,3 @@ def _measure(metric: Metric, planes: Hyperplanes, x: np.ndarray, label: np.ndarr
         return metrics.minimum_margin(decisions, planes.theta, label)
     chances = planes.probabilities(decisions)
     return metrics.entropy(chances) if metric is Metric.USE else metrics.top_two_gap(chances)
-
-
-def _nearest_others(
-    x: Callable[[slice | np.ndarray], np.ndarray], pixels: int, among: np.ndarray, progress: Progress
-) -> np.ndarray:
-    """(pixels, neighbours) row numbers. A pixel is not its own neighbour, even where others equal it."""
-    from sklearn.neighbors import NearestNeighbors
-
-    count = min(NEIGHBOURS, len(among) - 1)
-    index = NearestNeighbors(n_neighbors=count + 1).fit(x(among))
-
-    def search(block: slice) -> np.ndarray:
-        found = among[index.kneighbors(x(block), return_distance=False)].astype(np.int32)
-        itself = found == np.arange(block.start, block.stop)[:, None]
-        return np.take_along_axis(found, np.argsort(itself, axis=1, kind="stable")[:, :count], axis=1)
-
-    return np.concatenate(list(in_threads(search, blocks(pixels, _NEIGHBOUR_BLOCK_PIXELS), progress)))

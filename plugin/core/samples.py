@@ -84,7 +84,13 @@ class Samples:
 
     def subset(self, which: np.ndarray) -> Samples:
         """The rows picked by a mask or by indices. Classes and features are numbered anew."""
-        return replace(self, **{name: getattr(self, name)[which] for name in _PER_PIXEL}).renumbered()
+        return self.only(np.asarray(which)).renumbered()
+
+    def only(self, which: np.ndarray) -> Samples:
+        """The same rows, with the numbers that they have here. A mask that picks all copies nothing."""
+        if which.dtype == bool and which.all():
+            return self
+        return replace(self, **{name: getattr(self, name)[which] for name in _PER_PIXEL})
 
     def renumbered(self) -> Samples:
         """With no unused class or feature number."""

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from .choices import Kind
+from .groups import means
 from .progress import Progress
 
 DOUBTFUL = 0.5  # a label with less confidence than this is more likely wrong than right
@@ -33,3 +34,8 @@ class Scores:
 def warn_not_assessed(not_assessed: dict[str, str], progress: Progress) -> None:
     for name, why in not_assessed.items():
         progress.warn(f"The class “{name}” was not assessed: {why}.")
+
+
+def doubtful_share(group: np.ndarray, confidence: np.ndarray) -> np.ndarray:
+    """Of each group's assessed pixels; NaN where it has none."""
+    return means(group, np.where(np.isnan(confidence), np.nan, confidence < DOUBTFUL))

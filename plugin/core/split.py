@@ -11,7 +11,8 @@ import numpy as np
 from .bands import principal_components, standardiser
 from .errors import SecondOpinionError
 from .groups import at_most
-from .mixtures import Moments, fit_mixtures, k_means_starts
+from .k_means import k_means_starts
+from .mixtures import Moments, fit_mixtures
 from .progress import SILENT, Progress
 from .samples import Samples
 from .threads import blocks, one_blas_thread

@@ -47,7 +47,6 @@ def write_class_map(
     files = [Derived(path, ["Class"], gdal.GDT_Byte if small else gdal.GDT_UInt16, 0, legend.stamp)]
     files += [Derived(probability_path, [classifier.classes[index] for index in order])] if probability_path else []
     files += [Derived(entropy_path, ["Entropy, from 0 (sure) to 1"])] if entropy_path else []
-    cancellable = Progress(cancelled=progress.cancelled)
     counts = []
 
     def compute(values: np.ndarray) -> list[np.ndarray]:
@@ -55,9 +54,9 @@ def write_class_map(
         spectra = (values if known.all() else values.compress(known, axis=1)).T
         tables = []
         if len(files) == 1:
-            found = classifier.predict(spectra, cancellable)
+            found = classifier.predict(spectra, progress.cancel_only)
         else:
-            chances = classifier.probabilities(spectra, cancellable)
+            chances = classifier.probabilities(spectra, progress.cancel_only)
             found = chances.argmax(axis=0)
             tables += [chances[order]] if probability_path else []
             tables += [np.clip(entropy(chances) / np.float32(np.log(len(code))), 0, 1)[None]] if entropy_path else []

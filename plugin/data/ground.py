@@ -7,7 +7,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..core.errors import SecondOpinionError
 from ..core.evaluation import Ground
 from ..core.places import place
 from ..core.progress import Progress
@@ -36,11 +35,7 @@ def read_ground(stack: Stack, masks: Sequence[Mask], progress: Progress) -> Grou
 def with_bands_of(sampled: Sampled, other: Stack) -> Stack:
     """A scene that has no labels, set to read the bands that were sampled, with the fill values found in them."""
     model = sampled.stacks[0]
-    if len(other.bands) != len(sampled.all_bands):
-        raise SecondOpinionError(
-            f"“{other.name}” has {len(other.bands)} bands and “{model.name}” has {len(sampled.all_bands)}. "
-            "A scene that is free of the target needs the same bands in the same order."
-        )
+    other.require_bands(len(sampled.all_bands), model.name)
     own = {(band.raster, band.number): band for band in other.bands}
     pairs = ((own[band.raster, band.number], band) for band in model.bands)
     bands = tuple(replace(band, nodata=band.nodata + sampled_band.nodata) for band, sampled_band in pairs)

@@ -64,6 +64,13 @@ class Stack:
         width *= max(1, min(_TILE_SIDE // width, _TILE_VALUES // (width * height * depth)))
         return width, height * max(1, min(_TILE_SIDE**2, _TILE_VALUES // depth) // (width * height))
 
+    def require_bands(self, count: int, like: str) -> None:
+        if len(self.bands) != count:
+            raise SecondOpinionError(
+                f"“{self.name}” has {len(self.bands)} bands and “{like}” has {count}. "
+                "Each scene of a run needs the same bands in the same order."
+            )
+
     def read(self, window: Window) -> np.ndarray:
         """(bands, rows, columns)"""
         return self._read(window, slice(None)).reshape(-1, window.height, window.width)

@@ -17,21 +17,12 @@ from qgis.core import (
 from qgis.PyQt.QtCore import Qt
 from qgis.PyQt.QtGui import QColor
 
-_PALETTE = ("#e69f00", "#0072b2", "#009e73", "#cc79a7", "#56b4e9", "#8c564b", "#9467bd", "#b5b500")
-_GOLDEN_ANGLE = 137.5  # degrees; keeps any number of hues apart
-
 
 def class_colours(layer: QgsMapLayer, examples: Mapping[str, QgsFeature]) -> dict[str, QColor]:
     """From one feature of each class. Empty where the style does not tell the classes apart."""
     found = _of_vector(layer, examples) if isinstance(layer, QgsVectorLayer) else _of_raster(layer, examples)
     opaque = {name: QColor(colour.rgb()) for name, colour in found.items()}
     return opaque if len({colour.rgb() for colour in opaque.values()}) > 1 else {}
-
-
-def spare_colour(number: int) -> QColor:
-    if number < len(_PALETTE):
-        return QColor(_PALETTE[number])
-    return QColor.fromHsv(int(number * _GOLDEN_ANGLE) % 360, 170, 215 - 45 * (number % 2))
 
 
 def _of_vector(layer: QgsVectorLayer, examples: Mapping[str, QgsFeature]) -> dict[str, QColor]:

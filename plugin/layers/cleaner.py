@@ -19,12 +19,13 @@ from ..core.wording import counted, listed
 from ..data.confidence_source import Confidence
 from .corrections import Corrections
 from .cutting import single_parts
+from .division import divide
 from .footprint import Footprint
 from .geometry import Projector
 from .labels import Labels
 from .parts import Edited, Part
 from .review_file import Review
-from .sampling import EVERY_SCENE, scene_numbers
+from .scene_names import EVERY_SCENE, count_on, scene_numbers
 
 
 @dataclass(frozen=True)
@@ -117,7 +118,7 @@ class Cleaner:
             footprint, dropped = weighed.footprint, weighed.weight == 0
             left = [[part] for part in parts]
             for index, step in stage.part(0.2, 1).split(np.flatnonzero(np.bincount(footprint.part[dropped])).tolist()):
-                pieces = footprint.divide(index, dropped[footprint.rows_of(index)].astype(np.int8), 0, step)
+                pieces = divide(footprint, index, dropped[footprint.rows_of(index)].astype(np.int8), 0, step)
                 left[index] = [piece for lost, piece in pieces if not lost]
                 changed.add(parts[index].feature)
             parts = [part for own in left for part in own]
@@ -138,5 +139,5 @@ class Cleaner:
 
     def _footprint(self, number: int, parts: Sequence[Part], progress: Progress) -> Footprint:
         grid = self._rasters[number].stack.grid
-        present = [own in (number, EVERY_SCENE) for own in self._scene_of]
+        present = count_on(number, self._scene_of)
         return Footprint(parts, present, grid, Projector(self._crs, grid.crs, self._context), progress)

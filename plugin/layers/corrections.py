@@ -3,12 +3,9 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import PureWindowsPath
 from typing import NamedTuple
 
-import numpy as np
 from qgis.core import (
     QgsCoordinateReferenceSystem,
     QgsCoordinateTransformContext,
@@ -16,15 +13,12 @@ from qgis.core import (
     QgsSpatialIndex,
 )
 
-from ..core.class_names import class_name
-from ..data.grid import Grid
 from ..review.decisions import Action, Decision
 from .cutting import Pixels, cut, joined, like, repaired, single_parts
-from .geometry import Projector, from_wkb, shapes
+from .geometry import Projector, from_wkb
+from .pixel_grids import pixel_grids
 from .review_file import Review
-
-_MOST_PIXELS_AN_EDGE = 12  # of the shortest edge of an outline
-_TOLERANCE = 1e-3  # pixels
+from .scene_names import same_scene
 
 
 @dataclass(frozen=True)
@@ -53,7 +47,7 @@ class Corrections:
         to_review = Projector(labels_crs, review.crs, context)
         to_labels = to_review.reversed()
         grounds = [from_wkb(decision.ground) for decision in review.decisions]
-        self._pixels = [grid and Pixels(grid, to_review) for grid in _pixel_grids(grounds)]
+        self._pixels = [grid and Pixels(grid, to_review) for grid in pixel_grids(grounds)]
         self._grounds = [repaired(to_labels(ground)) for ground in grounds]
         self._index = QgsSpatialIndex()
         for number, ground in enumerate(self._grounds):
@@ -101,44 +95,3 @@ class Corrections:
         if len(states) == 1:
             return dict.fromkeys(states, part)
         return {state: joined([piece for own, piece in pieces if own == state]) for state in states}
-
-
-def same_scene(one: str, other: str) -> bool:
-    """By layer name, file name or path. An empty name means every scene."""
-
-    def spellings(name: str) -> set[str]:
-        file = PureWindowsPath(name)
-        return {class_name(each).casefold() for each in (name, file.name, file.stem)}
-
-    return not one or not other or class_name(one).casefold() in spellings(other) or other.casefold() in spellings(one)
-
-
-def _pixel_grids(grounds: Sequence[QgsGeometry]) -> list[Grid | None]:
-    """For each ground that is outlined along pixel edges, a grid of those pixels. A review holds no raster."""
-    steps = [_step(ground) for ground in grounds]
-    finest = min((abs(step) for _, step in filter(None, steps)), default=1.0)
-
-    def grid(corner: complex, step: complex) -> Grid:
-        if _whole(np.array([abs(step) / finest])):  # a block of 4 x 4 pixels alone would pass for one pixel
-            step *= finest / abs(step)
-        return Grid(1, 1, (corner.real, step.real, step.imag, corner.imag, step.imag, -step.real), "")
-
-    return [grid(*step) if step else None for step in steps]
-
-
-def _step(ground: QgsGeometry) -> tuple[complex, complex] | None:
-    """A corner, and the longest step along an edge that reaches every corner of the ground on a square grid."""
-    outline = shapes([ground])
-    corners = outline.x + 1j * outline.y
-    edges = np.diff(corners)[np.diff(outline.ring) == 0]
-    edges = edges[edges != 0]
-    for pixels in range(1, _MOST_PIXELS_AN_EDGE + 1) if len(edges) else ():
-        step = edges[np.abs(edges).argmin()] / pixels
-        along = edges / step
-        if _whole(along) and (np.minimum(np.abs(along.real), np.abs(along.imag)) < _TOLERANCE).all():
-            return complex(corners[0]), complex(step)
-    return None
-
-
-def _whole(values: np.ndarray) -> bool:
-    return bool((np.abs(values - np.round(values)) < _TOLERANCE).all())

@@ -52,3 +52,11 @@ def plain(value: Any) -> Any:
 def known(value: float) -> float | None:
     """A Python number, or None for NaN. A numpy number as an attribute would lose the whole feature."""
     return None if value != value else round(float(value), 6)
+
+
+def with_room(among: QgsFields, index: int, names: Iterable[str]) -> list[QgsField]:
+    """Copies of the fields, with the class field wide enough for every name."""
+    copies = [QgsField(each) for each in among]
+    if not copies[index].isNumeric() and copies[index].length() > 0:
+        copies[index].setLength(max([copies[index].length(), *(len(name.encode()) for name in names)]))
+    return copies

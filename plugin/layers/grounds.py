@@ -11,6 +11,7 @@ from ..core.groups import members, ranges
 from ..core.places import MOST_SIDE, place
 from ..data.rasterise import rasterise
 from ..data.sampling import Sampled
+from ..review.decisions import Decision
 from .geometry import Projector, from_wkb, shapes, to_wkb
 from .outlines import outline
 
@@ -40,6 +41,9 @@ class Grounds:
             rows.append(ranges(first, end - first))
         found = np.concatenate(rows)
         return [found[own] for own in members(np.concatenate(owners), len(grounds))]
+
+    def rows_decided(self, decisions: Sequence[Decision]) -> list[np.ndarray]:
+        return self.rows_under([(each.ground, each.scene) for each in decisions])
 
     def outline(self, rows: np.ndarray) -> QgsGeometry:
         """Of rows on one scene."""

@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from ..core.class_lists import LARGEST_CODE
+from ..core.class_codes import LARGEST_CODE
 from ..core.errors import SecondOpinionError
 from ..core.progress import Progress
 from ..core.wording import counted

@@ -19,6 +19,7 @@ from qgis.PyQt.QtGui import QColor
 from ..core.class_names import class_name
 from ..core.colours import colour
 from ..data.class_map import Legend
+from .class_colours import main_colour
 from .fields import plain
 
 
@@ -36,9 +37,7 @@ def _label_colours(layer: QgsVectorLayer | None, class_field: str) -> dict[str, 
     colours = {}
     for category in renderer.categories():
         if (symbol := category.symbol()) is not None and symbol.symbolLayerCount():
-            top = symbol.symbolLayer(0)
-            hollow = top.properties().get("style") == "no"
-            colours[class_name(plain(category.value()))] = (top.strokeColor() if hollow else symbol.color()).name()
+            colours[class_name(plain(category.value()))] = main_colour(symbol).name()
     return colours
 
 
@@ -62,10 +61,15 @@ def style_class_map(legend: Legend, layer: QgsRasterLayer) -> None:
 
 def style_share(layer: QgsRasterLayer) -> None:
     """The first band, from black at 0 to white at 1."""
+    renderer = QgsSingleBandGrayRenderer(layer.dataProvider(), 1)
+    renderer.setContrastEnhancement(stretch_to(1, layer))
+    layer.setRenderer(renderer)
+
+
+def stretch_to(white: float, layer: QgsRasterLayer) -> QgsContrastEnhancement:
+    """From black at 0."""
     stretch = QgsContrastEnhancement(layer.dataProvider().dataType(1))
     stretch.setContrastEnhancementAlgorithm(QgsContrastEnhancement.ContrastEnhancementAlgorithm.StretchToMinimumMaximum)
     stretch.setMinimumValue(0)
-    stretch.setMaximumValue(1)
-    renderer = QgsSingleBandGrayRenderer(layer.dataProvider(), 1)
-    renderer.setContrastEnhancement(stretch)
-    layer.setRenderer(renderer)
+    stretch.setMaximumValue(white)
+    return stretch

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from qgis.core import QgsField, QgsFields, QgsGeometry, QgsWkbTypes
+from qgis.core import QgsGeometry, QgsWkbTypes
 
 from ..core.progress import Progress
 from ..core.wording import left_out
@@ -70,14 +70,6 @@ def edited_type(source: FeatureSource) -> QgsWkbTypes.Type:
     """Cutting can part a polygon or a line, but not a point."""
     points = QgsWkbTypes.geometryType(source.wkb_type) == POINTS
     return source.wkb_type if points else QgsWkbTypes.multiType(source.wkb_type)
-
-
-def with_room(fields: QgsFields, index: int, names: Sequence[str]) -> list[QgsField]:
-    """Copies of the fields, with the class field wide enough for every name."""
-    copies = [QgsField(each) for each in fields]
-    if not copies[index].isNumeric() and copies[index].length() > 0:
-        copies[index].setLength(max([copies[index].length(), *(len(name.encode()) for name in names)]))
-    return copies
 
 
 def _rejoined(original: QgsGeometry, parts: Sequence[Part]) -> QgsGeometry:

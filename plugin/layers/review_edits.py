@@ -14,7 +14,6 @@ from .class_values import ClassValues
 from .corrections import Corrections, Piece
 from .cutting import joined, like, single_parts
 from .fields import field_index
-from .labels import read_labels
 from .review_file import Review
 from .sampling import SamplingJob
 
@@ -40,7 +39,7 @@ class Edits:
 def find_edits(job: SamplingJob, review: Review, progress: Progress) -> Edits:
     source = job.labels
     features = list(source.features(progress.part(0, 0.2)))
-    labels = read_labels(replace(source, fetch=lambda _: features), job.class_field, job.scene_field, job.letter_case)
+    labels = job.holding(features).read_labels()
     column = field_index(source.fields, job.class_field, source.name)
     new_names = [each.new for each in review.decisions if each.new]
     value_of = ClassValues(source.fields[column], (feature[column] for feature in features), new_names)

@@ -7,14 +7,13 @@ from collections.abc import Iterator, Sequence
 from qgis.core import (
     QgsCoordinateReferenceSystem,
     QgsCoordinateTransformContext,
-    QgsField,
     QgsGeometry,
     QgsWkbTypes,
 )
 
 from ..core.errors import SecondOpinionError
 from ..review.decisions import Action, Decision
-from .fields import fields
+from .fields import fields, with_room
 from .geometry import Projector, from_wkb
 from .review_edits import Edits
 from .review_file import Review
@@ -30,9 +29,7 @@ def corrected_table(labels: FeatureSource, edits: Edits) -> Table:
             for shape, value in edits.pieces.get(feature.id(), [(feature.geometry(), feature[edits.column])]):
                 yield QgsGeometry(shape), edits.attributes(feature, value)
 
-    copied = [QgsField(each) for each in labels.fields]
-    if copied[edits.column].length() > 0:
-        copied[edits.column].setLength(max(copied[edits.column].length(), len(edits.longest_name.encode())))
+    copied = with_room(labels.fields, edits.column, [edits.longest_name])
     return Table(fields({}, copied), QgsWkbTypes.multiType(labels.wkb_type), labels.crs, rows())
 
 

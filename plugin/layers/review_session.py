@@ -2,18 +2,13 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Callable
-from dataclasses import asdict, replace
 from datetime import datetime, timezone
-from functools import lru_cache
 from itertools import groupby
 from pathlib import Path
 
-import numpy as np
-from qgis.core import QgsApplication, QgsFeature, QgsGeometry
+from qgis.core import QgsApplication
 
-from ..core.choices import Kind
 from ..core.errors import SecondOpinionError
 from ..core.groups import members
 from ..core.progress import Progress
@@ -21,30 +16,16 @@ from ..core.samples import Samples
 from ..core.scores import Scores, warn_not_assessed
 from ..review.decisions import Action, Decision
 from ..review.history import Step
-from ..review.items import Item, Spot
-from ..review.queue import State, View
+from ..review.items import Spot
 from ..review.rounds import Round, score
 from ..review.walk import Target, Walk
+from .bookmark import bookmark_of, resume
 from .fields import known
-from .geometry import POLYGONS, Projector, flat, to_wkb
+from .geometry import to_wkb
 from .grounds import Grounds
 from .review_file import ReviewFile
+from .review_shapes import ReviewShapes
 from .sampling import SamplingJob
-
-_SHAPES_KEPT = 256
-
-
-class _Rows:
-    """Rows as a key to a cache."""
-
-    def __init__(self, rows: np.ndarray) -> None:
-        self.rows = rows
-
-    def __hash__(self) -> int:
-        return hash((len(self.rows), self.rows[0]))
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, _Rows) and np.array_equal(self.rows, other.rows)
 
 
 class Session:
@@ -58,24 +39,23 @@ class Session:
         path: Path,
         progress: Progress,
     ) -> None:
-        """`method` names `detect`. A bookmark that another method left is not followed."""
+        """`method` names `detect`."""
         self.file, self._method, self._detect = ReviewFile(path), method, detect
         review = self.file.read() if path.exists() else None
-        self.features = {feature.id(): feature for feature in job.labels.features(progress.part(0, 0.05))}
-        self.job = replace(job, labels=replace(job.labels, fetch=lambda _: self.features.values()))
+        features = {feature.id(): feature for feature in job.labels.features(progress.part(0, 0.05))}
+        self.job = job.holding(features.values())
         self.sampled = self.job.run(progress.part(0.05, 0.4))
         crs = self.sampled.stacks[0].grid.crs if review is None else review.crs
         self.grounds = Grounds(self.sampled, crs, job.context)
         self.walk = Walk(self.sampled.samples)
-        self._from_labels = Projector(job.labels.crs, self.grounds.crs, job.context)
-        self._shapes = lru_cache(_SHAPES_KEPT)(self._shape)
+        self.shapes = ReviewShapes(job, features, self.sampled, self.grounds)
         if review is not None:
             self._replay(review.decisions, review.steps)
             if review.decisions and not self.walk.marks.action.any():
                 progress.warn(f"None of the decisions in “{path.name}” lies on these labels.")
         scored = self._first_round(progress.part(0.4, 1))
         warn_not_assessed(scored.not_assessed, progress)
-        self._resume(scored, review.bookmark if review else "")
+        resume(self.walk, scored, review.bookmark if review else "", method, self.grounds)
         if review is None:
             ReviewFile.create(path, crs)
 
@@ -91,7 +71,7 @@ class Session:
         if not targets:
             raise SecondOpinionError("No class is suggested here. Choose one with C or a digit.")
         decisions = [each for target in targets for each in self._decisions(target, action, new, note)]
-        under = self.grounds.rows_under([(each.ground, each.scene) for each in decisions])
+        under = self.grounds.rows_decided(decisions)
         step = Step(self.file.add(decisions), decisions, under, walk.spot)
         walk.history.do(step)
         walk.advance()
@@ -108,45 +88,7 @@ class Session:
         return step
 
     def save_place(self) -> None:
-        walk = self.walk
-        place = {"method": self._method, "view": asdict(walk.queue.view)}
-        entry = None if walk.slot is None else walk.queue.entry(walk.slot)
-        if entry and walk.state(entry) is State.OPEN:
-            item = entry.item
-            place["ground"], place["scene"] = (
-                to_wkb(self.ground(item.rows, item.kind == Kind.WHOLE.value)).hex(),
-                self.grounds.scene_name(item.rows[0]),
-            )
-            place["item"] = [item.given, item.suggested, item.kind, item.reason]
-            place["pixel"] = "" if entry.pixel is None else to_wkb(self.grounds.outline(entry.rows)).hex()
-        self.file.set_bookmark(json.dumps(place))
-
-    def ground(self, rows: np.ndarray, whole: bool = False) -> QgsGeometry:
-        """In the review's CRS: the polygon as it was drawn where all of it is meant, and otherwise the pixels.
-
-        The map, the chip, the bookmark and the decision all ask for the same one, and a large one is slow to make.
-        """
-        return self._shapes(_Rows(rows), whole)
-
-    def polygon(self, row: int) -> QgsGeometry | None:
-        """The part of the source feature that gave a row, in the review's CRS. None for a line or a point."""
-        geometry = self._from_labels(flat(self.feature(row).geometry()))
-        parts = [part for part in geometry.asGeometryCollection() if part.type() == POLYGONS and not part.isEmpty()]
-        centre = self.grounds.outline(np.array([row])).centroid()
-        near = [part for part in parts if part.boundingBox().intersects(centre.boundingBox())] or parts
-        return min(near, key=centre.distance) if near else None
-
-    def feature(self, row: int) -> QgsFeature:
-        return self.features[int(self.sampled.fid[row])]
-
-    def _shape(self, key: _Rows, whole: bool) -> QgsGeometry:
-        polygon = self.polygon(key.rows[0]) if whole else None
-        if polygon is not None:
-            covered = np.zeros(len(self.sampled.samples), bool)
-            covered[self.grounds.rows_under([(to_wkb(polygon), "")])[0]] = True
-            if covered[key.rows].all():
-                return polygon
-        return self.grounds.outline(key.rows)
+        self.file.set_bookmark(bookmark_of(self.walk, self._method, self.shapes, self.grounds))
 
     def _decisions(self, target: Target, action: Action, new: str, note: str) -> list[Decision]:
         """One for each class that the rows now have. KEEP means the given class, so it takes back a relabelling."""
@@ -158,7 +100,7 @@ class Session:
             old = marks.name(rows[0])
             real = action if wanted is None else Action.KEEP if wanted == old else Action.RELABEL
             decision = Decision(
-                to_wkb(self.ground(rows, target.whole and len(rows) == len(target.rows))),
+                to_wkb(self.shapes.ground(rows, target.whole and len(rows) == len(target.rows))),
                 real,
                 old,
                 wanted if wanted and real is Action.RELABEL else "",
@@ -183,7 +125,7 @@ class Session:
 
     def _replay(self, decisions: list[Decision], steps: list[int]) -> None:
         walk = self.walk
-        under = self.grounds.rows_under([(each.ground, each.scene) for each in decisions])
+        under = self.grounds.rows_decided(decisions)
         for number, group in groupby(range(len(decisions)), steps.__getitem__):
             own = list(group)
             rows = under[own[-1]]
@@ -204,21 +146,3 @@ class Session:
             # They may have left one class only. The review must still open, or they could never be undone.
             progress.warn(f"The labels were scored without your decisions. With them: {error}")
             return score(self.sampled.samples, [], [], self._detect, progress)
-
-    def _resume(self, scored: Round, bookmark: str) -> None:
-        walk = self.walk
-        place = json.loads(bookmark or "{}")
-        if place.get("method") != self._method:
-            walk.take(scored)
-            return
-        walk.queue.arrange(View(**place["view"]))
-        if "item" not in place:
-            walk.take(scored)
-            return
-        rows, pixel = self.grounds.rows_under(
-            [(bytes.fromhex(place[key]), place["scene"]) for key in ("ground", "pixel")]
-        )
-        rows = rows[np.array(walk.marks.classes, object)[walk.marks.label[rows]] == place["item"][0]]
-        walk.take(scored, Item(rows, *place["item"]))
-        for row in walk.marks.unseen(np.intersect1d(pixel, rows)):
-            walk.return_to(Spot(int(row)))

@@ -21,7 +21,7 @@ def reviewed(
     """Corrected labels replace the old ones, excluded pixels go, and all that were seen are marked."""
     if not review.decisions:
         return sampled
-    under = rows_under(sampled, review, context)
+    under = Grounds(sampled, review.crs, context).rows_decided(review.decisions)
     samples, remains = apply_decisions(sampled.samples, review.decisions, under)
     changed = np.count_nonzero(samples.label != sampled.samples.label)
     progress.info(
@@ -30,10 +30,4 @@ def reviewed(
     )
     if idle := sum(not samples.reviewed[rows].any() for rows in under):
         progress.warn(f"No label of the decided class lies under {counted(idle, 'review decision')}.")
-    corrected = replace(sampled, samples=samples.renumbered() if remains.all() else samples)
-    return corrected if remains.all() else corrected.subset(remains)
-
-
-def rows_under(sampled: Sampled, review: Review, context: QgsCoordinateTransformContext) -> list[np.ndarray]:
-    """The sample rows on each decision's ground."""
-    return Grounds(sampled, review.crs, context).rows_under([(each.ground, each.scene) for each in review.decisions])
+    return replace(sampled, samples=samples.subset(remains), fid=sampled.fid[remains])

@@ -7,7 +7,6 @@ from pathlib import Path
 from osgeo import gdal
 from qgis.core import (
     QgsCategorizedSymbolRenderer,
-    QgsContrastEnhancement,
     QgsCoordinateReferenceSystem,
     QgsFillSymbol,
     QgsMultiBandColorRenderer,
@@ -21,6 +20,7 @@ from ..core.glacier import SIDE, WAVELENGTHS, Glacier
 from ..data.grid import Grid
 from ..data.writing import new_geotiff
 from .fields import fields
+from .map_styles import stretch_to
 from .outlines import outline
 from .rasters import crs_wkt
 from .tables import Table
@@ -54,13 +54,7 @@ def errors_table(scene: Glacier) -> Table:
 def style_image(layer: QgsRasterLayer) -> None:
     renderer = QgsMultiBandColorRenderer(layer.dataProvider(), *_TRUE_COLOUR)
     for colour in ("Red", "Green", "Blue"):
-        stretch = QgsContrastEnhancement(layer.dataProvider().dataType(1))
-        stretch.setContrastEnhancementAlgorithm(
-            QgsContrastEnhancement.ContrastEnhancementAlgorithm.StretchToMinimumMaximum
-        )
-        stretch.setMinimumValue(0)
-        stretch.setMaximumValue(0.8)
-        getattr(renderer, f"set{colour}ContrastEnhancement")(stretch)
+        getattr(renderer, f"set{colour}ContrastEnhancement")(stretch_to(0.8, layer))
     layer.setRenderer(renderer)
     layer.brightnessFilter().setGamma(1.5)
 

@@ -2,27 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from pathlib import PureWindowsPath
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
 
-from qgis.core import QgsCoordinateReferenceSystem, QgsCoordinateTransformContext, QgsGeometry
+from qgis.core import QgsCoordinateReferenceSystem, QgsCoordinateTransformContext, QgsFeature, QgsGeometry
 
 from ..core.choices import LetterCase
-from ..core.class_names import class_name, require_two_classes
+from ..core.class_names import require_two_classes
 from ..core.errors import SecondOpinionError
 from ..core.progress import SILENT, Progress
 from ..core.wording import counted, listed
-from ..data.grid import Grid
+from ..data.claims import Scene
 from ..data.ledger import Ledger
 from ..data.masks import Mask
 from ..data.rasterise import rasterise
-from ..data.sampling import NoOverlap, Sampled, Scene, sample
+from ..data.sampling import NoOverlap, Sampled, sample
 from ..data.shapes import Shapes
 from ..data.source import RasterSource
 from ..data.stack import Stack
-from .geometry import Projector, Shrinker, flat, shapes
+from .geometry import Projector, flat, shapes
 from .labels import Labels, read_labels
+from .scene_names import count_on, scene_numbers
+from .shrinking import Shrinker
 from .sources import FeatureSource
 
 
@@ -44,7 +45,7 @@ class SamplingJob:
 
     def run(self, progress: Progress = SILENT) -> Sampled:
         stacks = [Stack.open(scene, self.extras) for scene in self.scenes]
-        labels = read_labels(self.labels, self.class_field, self.scene_field, self.letter_case, progress.part(0, 0.1))
+        labels = self.read_labels(progress.part(0, 0.1))
         require_two_classes(list(set(labels.names) - {""}))
         ledger = Ledger(labels.fids, labels.names, progress)
         drawn = self._drawn(labels, ledger)
@@ -56,7 +57,7 @@ class SamplingJob:
         scenes = []
         for number, stack in enumerate(stacks):
             project = self._projector(self.labels, stack, progress)
-            here = [scene in (number, EVERY_SCENE) for scene in scene_of]
+            here = count_on(number, scene_of)
             own = _projected(geometries, here, project, progress.part(0.15, 0.2))
             if self.buffer:
                 before, after = (
@@ -68,6 +69,13 @@ class SamplingJob:
             return sample(scenes, ledger, self.bands, progress.part(0.2, 1))
         except NoOverlap:
             raise self._no_overlap(geometries, stacks[0]) from None
+
+    def read_labels(self, progress: Progress = SILENT) -> Labels:
+        return read_labels(self.labels, self.class_field, self.scene_field, self.letter_case, progress)
+
+    def holding(self, features: Collection[QgsFeature]) -> SamplingJob:
+        """The same job on features that are already read."""
+        return replace(self, labels=replace(self.labels, fetch=lambda _: features))
 
     def _drawn(self, labels: Labels, ledger: Ledger) -> list[QgsGeometry]:
         """Empty for a feature that can give no pixel."""
@@ -107,43 +115,17 @@ class SamplingJob:
     def _no_overlap(self, geometries: Sequence[QgsGeometry], stack: Stack) -> SecondOpinionError:
         drawn = shapes(geometries)
         labels = _where((drawn.x.min(), drawn.y.min(), drawn.x.max(), drawn.y.max()), self.labels.crs)
-        raster = _where(stack.grid.extent, grid_crs(stack.grid))
+        raster = _where(stack.grid.extent, QgsCoordinateReferenceSystem.fromWkt(stack.grid.crs))
         return SecondOpinionError(
             f"No label lies on the raster. “{self.labels.name}” covers {labels}. “{stack.name}” covers {raster}. "
             "Check that they show the same place, and assign any missing or wrong CRS under Layer Properties > Source."
         )
 
 
-EVERY_SCENE = -1
-
-
 def _projected(
     geometries: list[QgsGeometry], wanted: list[bool], project: Projector, progress: Progress = SILENT
 ) -> Shapes:
     return shapes(project(each) if keep else QgsGeometry() for each, keep in zip(progress.over(geometries), wanted))
-
-
-def scene_numbers(names: Sequence[str], scenes: Sequence[RasterSource]) -> list[int | None]:
-    """Which scene each name means: by layer name, file name or path. None for one that is not among them."""
-    numbers: dict[str, int] = {"": EVERY_SCENE}
-    for number, scene in enumerate(scenes):
-        file = PureWindowsPath(scene.path)  # reads either kind of slash
-        for key in {class_name(key).casefold() for key in (scene.name, file.name, file.stem)}:
-            if numbers.setdefault(key, number) != number and key == class_name(scene.name).casefold():
-                raise SecondOpinionError(f"Two scenes are both called “{scene.name}”. Rename one of them.")
-    found = {
-        name: numbers.get(name.casefold(), numbers.get(PureWindowsPath(name).name.casefold())) for name in set(names)
-    }
-    if all(number is None for number in found.values()):
-        raise SecondOpinionError(
-            f"The labels name the scenes {listed(sorted(found))}, but the rasters are called "
-            f"{listed([scene.name for scene in scenes])}. The scene field must hold a layer name or a file name."
-        )
-    return [found[name] for name in names]
-
-
-def grid_crs(grid: Grid) -> QgsCoordinateReferenceSystem:
-    return QgsCoordinateReferenceSystem.fromWkt(grid.crs)
 
 
 def _where(extent: tuple[float, ...], crs: QgsCoordinateReferenceSystem) -> str:

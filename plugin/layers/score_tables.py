@@ -9,13 +9,12 @@ from qgis.core import QgsCoordinateTransformContext, QgsGeometry, QgsPoint, QgsW
 
 from ..core.groups import means
 from ..core.progress import Progress
-from ..core.scores import DOUBTFUL, Scores
+from ..core.scores import Scores, doubtful_share
 from ..core.threads import blocks
 from ..data.sampling import Sampled
 from .fields import fields, known
 from .geometry import Projector
 from .outlines import outline
-from .sampling import grid_crs
 from .sources import FeatureSource
 from .tables import Row, Table
 
@@ -26,7 +25,7 @@ def suspects_table(
     sampled: Sampled, scores: Scores, context: QgsCoordinateTransformContext, progress: Progress
 ) -> Table:
     samples = sampled.samples
-    projectors = to_first_scene(sampled, context)
+    projectors = _to_first_scene(sampled, context)
 
     def rows() -> Iterator[Row]:
         for rank, suspect in enumerate(progress.over(scores.suspects), 1):
@@ -57,8 +56,7 @@ def features_table(sampled: Sampled, scores: Scores, labels: FeatureSource, prog
     fids, feature = np.unique(sampled.fid, return_inverse=True)
     lowest = np.full(len(fids), np.nan, np.float32)
     np.fmin.at(lowest, feature, scores.confidence)
-    doubted = np.where(np.isnan(scores.confidence), np.nan, scores.confidence < DOUBTFUL)
-    measures = np.column_stack([means(feature, scores.confidence), lowest, means(feature, doubted)])
+    measures = np.column_stack([means(feature, scores.confidence), lowest, doubtful_share(feature, scores.confidence)])
     scored = {
         fid: [size, *map(known, own)] for fid, size, own in zip(fids.tolist(), np.bincount(feature).tolist(), measures)
     }
@@ -71,24 +69,21 @@ def features_table(sampled: Sampled, scores: Scores, labels: FeatureSource, prog
 
 
 def pixels_table(sampled: Sampled, scores: Scores, context: QgsCoordinateTransformContext, progress: Progress) -> Table:
-    samples = sampled.samples
+    samples, projectors = sampled.samples, _to_first_scene(sampled, context)
 
     def rows() -> Iterator[Row]:
-        for index, point in enumerate(pixel_centres(sampled, context, progress)):
+        for index, point in enumerate(_pixel_centres(sampled, projectors, progress)):
             name, scene = samples.classes[samples.label[index]], sampled.stacks[samples.scene[index]].name
             position = int(samples.row[index]), int(samples.col[index])
             yield point, [name, known(scores.confidence[index]), int(sampled.fid[index]), *position, scene]
 
     columns = fields({"class": str, "confidence": float, "feature": int, "row": int, "column": int, "scene": str})
-    return Table(columns, QgsWkbTypes.Type.Point, grid_crs(sampled.stacks[0].grid), rows())
+    return Table(columns, QgsWkbTypes.Type.Point, projectors[0].target, rows())
 
 
-def pixel_centres(
-    sampled: Sampled, context: QgsCoordinateTransformContext, progress: Progress
-) -> Iterator[QgsGeometry]:
+def _pixel_centres(sampled: Sampled, projectors: list[Projector], progress: Progress) -> Iterator[QgsGeometry]:
     """One point for each row of the samples, in the first scene's CRS."""
     samples = sampled.samples
-    projectors = to_first_scene(sampled, context)
     for block in progress.over(blocks(len(samples), _BLOCK_PIXELS)):
         for scene in np.unique(samples.scene[block]):
             own = samples.scene[block] == scene
@@ -96,6 +91,6 @@ def pixel_centres(
             yield from (projectors[scene](QgsGeometry(QgsPoint(*xy))) for xy in zip(x.tolist(), y.tolist()))
 
 
-def to_first_scene(sampled: Sampled, context: QgsCoordinateTransformContext) -> list[Projector]:
+def _to_first_scene(sampled: Sampled, context: QgsCoordinateTransformContext) -> list[Projector]:
     """One layer holds the results of all scenes, in the first one's CRS."""
-    return [Projector(grid_crs(stack.grid), sampled.stacks[0].grid.crs, context) for stack in sampled.stacks]
+    return [Projector(stack.grid.crs, sampled.stacks[0].grid.crs, context) for stack in sampled.stacks]

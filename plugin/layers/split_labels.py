@@ -8,16 +8,19 @@ from typing import Any
 
 import numpy as np
 
+from ..core.groups import look_up
 from ..core.places import place
 from ..core.progress import Progress
 from ..core.wording import counted
 from ..data.sampling import Sampled
-from .fields import field, field_index, fields
+from .division import divide
+from .fields import field, field_index, fields, with_room
 from .footprint import Footprint
 from .geometry import Projector
-from .labels import Labels, read_labels
-from .parts import Edited, Part, edited_type, with_room
-from .sampling import EVERY_SCENE, SamplingJob, scene_numbers
+from .labels import Labels
+from .parts import Edited, Part, edited_type
+from .sampling import SamplingJob
+from .scene_names import count_on, scene_numbers
 from .tables import Table
 
 
@@ -25,7 +28,7 @@ def split_table(
     job: SamplingJob, sampled: Sampled, part_of: np.ndarray, names: Mapping[str, Sequence[str]], progress: Progress
 ) -> Table:
     """`part_of` has a number for each row of the samples, and `names` the new names of each class that is split."""
-    source, labels = job.labels, read_labels(job.labels, job.class_field, job.scene_field, job.letter_case)
+    source, labels = job.labels, job.read_labels()
     given = Edited.of(labels, progress.part(0, 0.1))
     waiting = [part for part in given.parts if part.name in names]
     done = [part for part in given.parts if part.name not in names]
@@ -62,7 +65,7 @@ def _footprint(
     job: SamplingJob, sampled: Sampled, labels: Labels, parts: Sequence[Part], scene: int, progress: Progress
 ) -> Footprint:
     grid = sampled.stacks[scene].grid
-    present = [number in (scene, EVERY_SCENE) for number in scene_numbers(labels.scenes, job.scenes)]
+    present = count_on(scene, scene_numbers(labels.scenes, job.scenes))
     return Footprint(parts, present, grid, Projector(job.labels.crs, grid.crs, job.context), progress)
 
 
@@ -74,9 +77,8 @@ def _look_up(footprint: Footprint, sampled: Sampled, scene: int, part_of: np.nda
     for index in np.unique(label):
         rows, asked = np.flatnonzero((samples.label == index) & (samples.scene == scene)), label == index
         if len(rows):
-            places = place(samples.row[rows], samples.col[rows])
-            nearest = np.minimum(np.searchsorted(places, footprint.places[asked]), len(rows) - 1)
-            numbers[asked] = np.where(places[nearest] == footprint.places[asked], part_of[rows[nearest]], -1)
+            same, found = look_up(place(samples.row[rows], samples.col[rows]), footprint.places[asked])
+            numbers[asked] = np.where(found, part_of[rows[same]], -1)
     return numbers
 
 
@@ -85,5 +87,5 @@ def _divided(
 ) -> list[Part]:
     """The commonest part also takes the ground that was not sampled."""
     main = int(np.bincount(numbers[numbers >= 0]).argmax())
-    pieces = footprint.divide(index, np.where(numbers < 0, main, numbers), main, progress)
+    pieces = divide(footprint, index, np.where(numbers < 0, main, numbers), main, progress)
     return [replace(piece, name=names[number]) for number, piece in pieces]

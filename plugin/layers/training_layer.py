@@ -7,16 +7,16 @@ from typing import Any
 
 from qgis.core import QgsGeometry, QgsPoint, QgsWkbTypes
 
-from ..core.class_lists import class_codes
+from ..core.class_codes import class_codes
 from ..core.class_names import class_name
 from ..core.places import row_and_col
 from ..core.progress import Progress
 from ..core.threads import blocks
 from .class_values import ClassValues
 from .cleaner import Weighed
-from .fields import field_index, fields, plain
+from .fields import field_index, fields, plain, with_room
 from .labels import Labels
-from .parts import Edited, edited_type, with_room
+from .parts import Edited, edited_type
 from .sources import FeatureSource
 from .tables import Row, Table
 

@@ -8,22 +8,20 @@ from ..data.ground import read_ground
 from ..data.masks import Mask
 from ..data.sampling import Sampled
 from .geometry import Projector, flat, shapes
-from .labels import read_labels
-from .sampling import EVERY_SCENE, SamplingJob, scene_numbers
+from .sampling import SamplingJob
+from .scene_names import count_on, scene_numbers
 
 
 def unlabelled_ground(job: SamplingJob, sampled: Sampled, progress: Progress) -> list[Ground]:
     """Without masked ground, and without the rims of labels that an inward buffer kept out of the samples."""
-    labels = read_labels(job.labels, job.class_field, job.scene_field, job.letter_case)
+    labels = job.read_labels()
     scene_of = scene_numbers(labels.scenes, job.scenes)
     grounds = []
     for number, stage in progress.split(range(len(sampled.stacks))):
         stack = sampled.stacks[number]
         project = Projector(job.labels.crs, stack.grid.crs, job.context)
-        present = zip(stage.part(0, 0.2).over(labels.geometries), labels.names, scene_of)
-        labelled = shapes(
-            project(flat(each)) for each, name, scene in present if name and scene in (number, EVERY_SCENE)
-        )
+        present = zip(stage.part(0, 0.2).over(labels.geometries), labels.names, count_on(number, scene_of))
+        labelled = shapes(project(flat(each)) for each, name, here in present if name and here)
         masks = [mask for mask in (Mask(labelled), job.mask_on(stack, SILENT)) if mask]
         grounds.append(read_ground(stack, masks, stage.part(0.2, 1)))
     return grounds

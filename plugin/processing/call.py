@@ -38,7 +38,7 @@ class Call:
         feedback: QgsProcessingFeedback | None = None,
     ) -> None:
         self.algorithm, self.parameters, self.context = algorithm, parameters, context
-        self.progress = SILENT if feedback is None else progress_of(feedback)
+        self.progress = SILENT if feedback is None else _progress_of(feedback)
 
     def given(self, name: str) -> bool:
         return self.algorithm.parameterDefinition(name) is not None and self.parameters.get(name) not in (None, "", [])
@@ -111,7 +111,7 @@ class Call:
         return found
 
 
-def progress_of(feedback: QgsProcessingFeedback) -> Progress:
+def _progress_of(feedback: QgsProcessingFeedback) -> Progress:
     def show(done: float) -> None:
         feedback.setProgress(100 * done)
 

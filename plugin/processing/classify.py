@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from qgis.core import QgsProcessingOutputMultipleLayers, QgsProcessingOutputNumber
 
 from ..core.choices import Learner
-from ..core.class_lists import class_codes
+from ..core.class_codes import class_codes
 from ..core.progress import Progress
 from ..core.scikit import require_scikit_learn
 from ..core.wording import listed

@@ -6,7 +6,7 @@ from ..core.choices import Cleaning
 from . import parameters as p
 from .base import IMPROVE, Algorithm
 from .call import Call
-from .cleaning_parameters import table_output, threshold_parameters
+from .cleaning_parameters import threshold_parameters
 from .sampling import label_parameters, letter_case_parameter, review_parameter
 
 
@@ -54,7 +54,9 @@ class Clean(Algorithm):
                 "Your labels and their fields, with a positive whole number for each class in class_code, and with "
                 "weight if you weighted them.",
             ),
-            table_output("SUMMARY", "Kept and dropped by class", "The counts of the log as a table, one row a class."),
+            p.table_output(
+                "SUMMARY", "Kept and dropped by class", "The counts of the log as a table, one row a class."
+            ),
             QgsProcessingOutputNumber("KEPT_COUNT", "Pixels kept"),
             QgsProcessingOutputNumber("DROPPED_COUNT", "Pixels dropped by the filter"),
             QgsProcessingOutputNumber("EMPTIED_COUNT", "Classes left empty"),

@@ -68,7 +68,3 @@ def read_methods(call: Call) -> list[str]:
     if not chosen:
         raise SecondOpinionError("Choose at least one method.")
     return list(dict.fromkeys(chosen))
-
-
-def table_output(name: str, title: str, text: str) -> p.Definition:
-    return p.vector_output(name, title, text, p.SourceType.TypeVector, optional=True)

@@ -12,7 +12,7 @@ from ..core.scikit import require_scikit_learn
 from . import parameters as p
 from .base import STUDY, Algorithm
 from .call import Call
-from .cleaning_parameters import methods_parameter, read_methods, table_output
+from .cleaning_parameters import methods_parameter, read_methods
 from .sampling import read_review, read_sampling_job, review_parameter, sampling_parameters, seed_parameter
 
 
@@ -63,13 +63,14 @@ class DetectorTrial(Algorithm):
                 seed_parameter(),
             ),
             p.report_output("REPORT", "Report", "Errors found and accuracy by round, and the rounds needed.", False),
-            table_output("OUTPUT", "Results by round", "One row for each method and round."),
+            p.table_output("OUTPUT", "Results by round", "One row for each method and round."),
             QgsProcessingOutputString("BEST_METHOD", "The method that found errors soonest"),
         ]
 
     def execute(self, call: Call) -> None:
         require_scikit_learn()
-        from ..core.oracle import Experiment, hold_out, run_experiment
+        from ..core.folds import hold_out
+        from ..core.oracle import Experiment, run_experiment
         from ..layers.result_tables import experiment_table
         from ..layers.reviewed import reviewed
         from ..report.experiment import experiment_report
@@ -97,7 +98,7 @@ class DetectorTrial(Algorithm):
 
 
 def _confusable(call: Call, classes: Collection[str]) -> list[list[str]]:
-    from ..core.noise import confusable_groups, table_rows
+    from ..core.confusable import confusable_groups, table_rows
     from ..layers.fields import plain
 
     groups = []

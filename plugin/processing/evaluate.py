@@ -7,7 +7,7 @@ from ..core.scikit import require_scikit_learn
 from . import parameters as p
 from .base import STUDY, Algorithm
 from .call import Call
-from .cleaning_parameters import balanced_parameter, methods_parameter, table_output, threshold_parameters
+from .cleaning_parameters import balanced_parameter, methods_parameter, threshold_parameters
 from .sampling import review_parameter, sampling_parameters, seed_parameter
 
 
@@ -62,7 +62,7 @@ class Evaluate(Algorithm):
                 seed_parameter(),
             ),
             p.report_output("REPORT", "Report", "F-measure and false positives for each variant, with plots.", False),
-            table_output("OUTPUT", "Results", "One row for each variant and value of C."),
+            p.table_output("OUTPUT", "Results", "One row for each variant and value of C."),
             QgsProcessingOutputNumber("ORIGINAL_F", "Median F-measure, original labels"),
             QgsProcessingOutputNumber("FILTERED_F", "Median F-measure, filtered labels"),
             QgsProcessingOutputNumber("UNLABELLED_CUT", "Share of false positives cut on unlabelled ground"),

@@ -16,8 +16,8 @@ from ..data.ground import read_ground, with_bands_of
 from ..data.sampling import Sampled
 from ..data.stack import Stack
 from ..layers.fields import known
+from ..layers.grounds import Grounds
 from ..layers.result_tables import evaluation_table
-from ..layers.reviewed import rows_under
 from ..layers.unlabelled import unlabelled_ground
 from ..report.evaluation import evaluation_report, verdicts
 from ..review.decisions import apply_decisions
@@ -39,8 +39,8 @@ def run_evaluation(call: Call) -> None:
     unlabelled = unlabelled_ground(job, sampled, progress.part(0.08, 0.12))
     reviewed = None
     if review.decisions:
-        corrected = apply_decisions(sampled.samples, review.decisions, rows_under(sampled, review, job.context))
-        reviewed = Reviewed(*corrected, call.flag("TEST_REVIEWED"))
+        under = Grounds(sampled, review.crs, job.context).rows_decided(review.decisions)
+        reviewed = Reviewed(*apply_decisions(sampled.samples, review.decisions, under), call.flag("TEST_REVIEWED"))
     result = evaluate(
         sampled.samples, study, unlabelled=unlabelled, free=free, reviewed=reviewed, progress=progress.part(0.12, 1)
     )

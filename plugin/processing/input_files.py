@@ -33,10 +33,10 @@ def input_files(call: Call) -> Iterator[Path]:
             yield Path(call.text(definition.name()))
     for layers in input_layers(call).values():
         for layer in layers:
-            yield from layer_files(layer)
+            yield from _layer_files(layer)
 
 
-def layer_files(layer: QgsMapLayer) -> list[Path]:
+def _layer_files(layer: QgsMapLayer) -> list[Path]:
     path = QgsProviderRegistry.instance().decodeUri(layer.providerType(), layer.source()).get("path")
     if not path or not Path(path).is_file():
         return []

@@ -1,4 +1,4 @@
-"""An algorithm's outputs: checked before the work, written out of sight, and loaded with their style."""
+"""An algorithm's outputs: checked before the work, and written out of sight."""
 
 from __future__ import annotations
 
@@ -10,11 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from qgis.core import (
-    QgsMapLayer,
     QgsProcessing,
     QgsProcessingContext,
-    QgsProcessingFeedback,
-    QgsProcessingLayerPostProcessorInterface,
     QgsProcessingOutputLayerDefinition,
     QgsProcessingUtils,
     QgsProperty,
@@ -28,8 +25,8 @@ from ..layers.staging import Staging, refuse_review_file
 from ..layers.tables import Table, vector_driver
 from .call import Call
 from .input_files import input_files, input_layers
+from .styling import Style, save_style, style_on_loading
 
-Style = Callable[[Any], None]
 _NOT_A_FILE = re.compile(r"[a-z]{3,}:")  # memory:, ogr:, postgis: and the like; not a drive letter
 _GEOPACKAGE_TABLE = re.compile(r"ogr:dbname='(.*?)' +table=\"(.*?)\"")
 
@@ -80,8 +77,8 @@ class Outputs:
         staged = self._staging.path(final)
         yield staged
         options = QgsRasterLayer.LayerOptions(False)
-        _save_style(QgsRasterLayer(str(staged), "", "gdal", options), style, self._staging.style_path(final))
-        self._style_on_loading(str(final) if beside else self.results[name], style)
+        save_style(QgsRasterLayer(str(staged), "", "gdal", options), style, self._staging.style_path(final))
+        style_on_loading(context, str(final) if beside else self.results[name], style)
 
     def features(self, name: str, table: Table, style: Style | None = None) -> None:
         call = self._call
@@ -100,14 +97,14 @@ class Outputs:
             if style:
                 options = QgsVectorLayer.LayerOptions(call.context.transformContext(), False)
                 layer = QgsVectorLayer(str(staged), "", "ogr", options)
-                _save_style(layer, style, self._staging.style_path(self._files[name]))
+                save_style(layer, style, self._staging.style_path(self._files[name]))
         else:
             parameters = {name: call.parameters.get(name) or QgsProcessing.TEMPORARY_OUTPUT}
             arguments = table.fields, table.wkb_type, table.crs
             sink, self.results[name] = call.algorithm.parameterAsSink(parameters, name, call.context, *arguments)
             table.fill(sink)
         if style:
-            self._style_on_loading(self.results[name], style)
+            style_on_loading(call.context, self.results[name], style)
 
     def _destination(self, name: str) -> str:
         value = self._call.parameters.get(name)
@@ -159,33 +156,8 @@ class Outputs:
             if Path(path).resolve() == file.resolve() and (not named or named[1].lower() == table.lower()):
                 raise SecondOpinionError(f"The output “{table}” in “{file}” may replace an input. Choose another file.")
 
-    def _style_on_loading(self, destination: str, style: Style) -> None:
-        context = self._call.context
-        if context.willLoadLayerOnCompletion(destination):
-            _STYLERS.append(_Styler(style))
-            context.layerToLoadOnCompletionDetails(destination).setPostProcessor(_STYLERS[-1])
-
 
 def path_beside(own: Path, scene: str) -> Path:
     """Where a further scene's raster goes."""
     safe = re.sub(r"[^\w.-]+", "_", scene)
     return own.with_name(f"{own.stem}_{safe}{own.suffix}")
-
-
-def _save_style(layer: QgsMapLayer, style: Style, file: Path | None) -> None:
-    """Beside the file, so that it also opens styled by hand. Processing itself ignores it."""
-    if file and layer.isValid():
-        style(layer)
-        layer.saveNamedStyle(str(file))
-
-
-class _Styler(QgsProcessingLayerPostProcessorInterface):
-    def __init__(self, style: Style) -> None:
-        super().__init__()
-        self._style = style
-
-    def postProcessLayer(self, layer: QgsMapLayer, context: QgsProcessingContext, _: QgsProcessingFeedback) -> None:
-        self._style(layer)
-
-
-_STYLERS: list[_Styler] = []  # QGIS skips a post-processor that only the algorithm keeps alive

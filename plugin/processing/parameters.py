@@ -49,8 +49,8 @@ def flag(name: str, title: str, default: bool, text: str) -> Definition:
     return with_help(QgsProcessingParameterBoolean(name, title, default), text)
 
 
-def words(name: str, title: str, text: str, default: str | None = None) -> Definition:
-    return with_help(QgsProcessingParameterString(name, title, default, optional=True), text)
+def words(name: str, title: str, text: str) -> Definition:
+    return with_help(QgsProcessingParameterString(name, title, optional=True), text)
 
 
 def choice(name: str, title: str, among: Any, text: str) -> Definition:
@@ -88,3 +88,7 @@ def vector_output(
 
 def report_output(name: str, title: str, text: str, optional: bool = True) -> Definition:
     return with_help(QgsProcessingParameterFileDestination(name, title, "HTML files (*.html)", None, optional), text)
+
+
+def table_output(name: str, title: str, text: str) -> Definition:
+    return vector_output(name, title, text, SourceType.TypeVector, optional=True)

@@ -47,7 +47,7 @@ def letter_case_parameter() -> p.Definition:
     )
 
 
-def sampling_parameters(several_scenes: bool = True) -> list[p.Definition]:
+def sampling_parameters() -> list[p.Definition]:
     scenes = [
         p.rasters(
             "SCENES",
@@ -75,7 +75,7 @@ def sampling_parameters(several_scenes: bool = True) -> list[p.Definition]:
             "or elevation. They may have another resolution or CRS; each pixel takes the nearest value.",
         ),
         *p.advanced(
-            *(scenes if several_scenes else ()),
+            *scenes,
             p.words(
                 "BANDS",
                 "Bands to use",

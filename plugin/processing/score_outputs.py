@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 from qgis.core import QgsVectorLayer
 
+from ..core.groups import rows_of
 from ..core.progress import Progress
 from ..core.scores import DOUBTFUL, Scores
 from ..core.wording import counted
@@ -19,10 +20,7 @@ from ..layers.sampling import SamplingJob
 from ..layers.score_tables import features_table, pixels_table, suspects_table
 from ..layers.styles import style_by_confidence, style_confidence, style_suspects
 from .call import Call
-from .input_files import input_layers
-
-ORIGIN = "second_opinion/origin"  # a suspects layer's custom property, which lets the dock open it
-_PLAIN_TYPES = ("number", "boolean", "string", "enum", "field", "file")
+from .origin import ORIGIN, origin_of
 
 
 def write_scores(
@@ -31,7 +29,7 @@ def write_scores(
     outputs, samples = call.outputs, sampled.samples
 
     def write_raster(scene: int, stage: Progress, path: Path) -> None:
-        stack, own = sampled.stacks[scene], slice(*np.searchsorted(samples.scene, [scene, scene + 1]))
+        stack, own = sampled.stacks[scene], rows_of(samples.scene, scene)
         metadata = {
             confidence_raster.METHOD: call.algorithm.name(),
             confidence_raster.SCENE: stack.name,
@@ -50,7 +48,7 @@ def write_scores(
     ]
     if outputs.wanted("SUSPECTS"):
         table = suspects_table(sampled, scores, job.context, progress.part(0.4, 0.6))
-        outputs.features("SUSPECTS", table, partial(_mark_suspects, origin=_origin(call)))
+        outputs.features("SUSPECTS", table, partial(_mark_suspects, origin=origin_of(call)))
     if outputs.wanted("SCORED"):
         table = features_table(sampled, scores, job.labels, progress.part(0.6, 0.7))
         outputs.features("SCORED", table, partial(style_by_confidence, field=table.fields.names()[-3]))
@@ -70,20 +68,6 @@ def write_scores(
         f"{doubtful:,} of {len(assessed):,} assessed pixels score under {DOUBTFUL}. "
         f"{counted(len(scores.suspects), 'suspect')} to look at."
     )
-
-
-def _origin(call: Call) -> str:
-    """The algorithm and its inputs, as JSON. Passwords in a layer's source are left out."""
-    values = {
-        definition.name(): call.text(definition.name())
-        for definition in call.algorithm.parameterDefinitions()
-        if definition.type() in _PLAIN_TYPES and call.given(definition.name())
-    }
-    layers = {
-        name: [{"id": each.id(), "provider": each.providerType(), "source": each.publicSource()} for each in found]
-        for name, found in input_layers(call).items()
-    }
-    return json.dumps({"algorithm": call.algorithm.name(), "values": values, "layers": layers})
 
 
 def _mark_suspects(layer: QgsVectorLayer, origin: str) -> None:

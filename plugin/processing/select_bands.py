@@ -41,9 +41,8 @@ class SelectBands(Algorithm):
         choice = select_bands(samples, count, target=target, seed=seed, progress=progress.part(0.4, 0.6))
         if len(choice.bands) < count:
             progress.warn(f"Only {len(choice.bands)} bands are usable, so all of them are selected.")
-        number_of = {(band.raster, band.number): number for number, band in enumerate(sampled.all_bands, 1)}
         bands = [sampled.stacks[0].bands[index] for index in choice.bands]
-        numbers = [number_of[band.raster, band.number] for band in bands]
+        numbers = [sampled.band_indices[index] + 1 for index in choice.bands]
         best = ", ".join(map(str, numbers))
         progress.info(f"The best bands, the most useful first: {best}.")
         call.outputs.text("REPORT", bands_report(choice, numbers, [band_title(band) for band in bands]))

@@ -4,7 +4,7 @@ from functools import partial
 
 from qgis.core import QgsProcessingOutputNumber, QgsProcessingOutputString
 
-from ..core.class_lists import class_codes
+from ..core.class_codes import class_codes
 from . import parameters as p
 from .base import PREPARE, Algorithm
 from .call import Call

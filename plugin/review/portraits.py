@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..core.groups import members
+from ..core.groups import look_up, members
 from ..core.places import MOST_SIDE, place
 from ..core.samples import Samples
 from ..core.scores import DOUBTFUL
@@ -40,9 +40,8 @@ def portraits(samples: Samples, confidence: np.ndarray, origin: np.ndarray) -> d
         median = np.median(spectra, axis=0)
         distance = _distances(spectra, median, spectra.std(axis=0))
         # A chip shows the ground round a pixel, so one well inside its polygon is better than one at the edge.
-        around = places[rows, None] + _AROUND
-        near = np.minimum(np.searchsorted(places, around), len(places) - 1)
-        alike = (places[near] == around) & (samples.label[near] == samples.label[rows, None]) & trusted[near]
+        near, labelled = look_up(places, places[rows, None] + _AROUND)
+        alike = labelled & (samples.label[near] == samples.label[rows, None]) & trusted[near]
         best = rows[np.lexsort((distance, -alike.sum(axis=1), distance > np.median(distance)))]
         firsts = np.sort(np.unique(samples.feature[best], return_index=True)[1])[:_MOST_EXAMPLES]
         found[name] = Portrait(spectra, median, origin[best[firsts]])

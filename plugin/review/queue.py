@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..core.groups import members
+from ..core.groups import places_in_group
 from .decisions import CODES, UNSEEN, Action, Marks
 from .items import Item, Items, Spot
 
@@ -145,6 +145,5 @@ class Queue:
         given = np.array([names.setdefault(name, len(names)) for name in self.items.column("given")], np.int16)
         turns = np.full(len(number), -1)
         fresh = np.flatnonzero(number >= self._decided)
-        for own in members(given[number[fresh]]):
-            turns[fresh[own]] = np.arange(len(own))
+        turns[fresh] = places_in_group(given[number[fresh]])
         return turns

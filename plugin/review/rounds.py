@@ -33,7 +33,7 @@ def score(
     progress: Progress,
 ) -> Round:
     corrected, remains = apply_decisions(samples, decisions, under)
-    corrected = corrected.renumbered() if remains.all() else corrected.subset(remains)
+    corrected = corrected.subset(remains)
     origin = np.flatnonzero(remains)
     scores = with_overlaps(corrected, detect(corrected, progress.part(0, 0.9)))
     names = corrected.classes

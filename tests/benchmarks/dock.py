@@ -55,7 +55,7 @@ def key_to_evidence(analyst, key):
     """Until the decision is on disk, and the card, the spectrum and all three chips are painted."""
     start = time.perf_counter()
     analyst.press(key, analyst.page)
-    wait(lambda: analyst.page.evidence.complete)
+    wait(analyst.chips_drawn)
     QApplication.processEvents()
     return time.perf_counter() - start
 

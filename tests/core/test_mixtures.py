@@ -3,7 +3,8 @@ import pytest
 from sklearn.mixture import GaussianMixture
 
 from second_opinion.plugin.core.choices import Covariance
-from second_opinion.plugin.core.mixtures import RIDGE, Moments, fit_mixtures, k_means_starts
+from second_opinion.plugin.core.k_means import k_means_starts
+from second_opinion.plugin.core.mixtures import RIDGE, Moments, fit_mixtures
 from support.clouds import clouds
 
 

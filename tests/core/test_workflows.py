@@ -22,7 +22,8 @@ from second_opinion.plugin.core.api import (
     select_bands,
     train,
 )
-from second_opinion.plugin.core.class_lists import class_codes, named_classes
+from second_opinion.plugin.core.class_codes import class_codes
+from second_opinion.plugin.core.class_lists import named_classes
 from second_opinion.plugin.core.folds import feature_folds
 from second_opinion.plugin.core.forest import Forest
 

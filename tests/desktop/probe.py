@@ -64,7 +64,10 @@ def on_map(x, y):
 
 
 def settled():
-    return bool(walker()) and not (controller().worker.busy or canvas.isDrawing()) and page().evidence.complete
+    if not walker() or controller().worker.busy or canvas.isDrawing():
+        return False
+    panel = page().evidence
+    return all(panel.reader.image(view.chip.square) is not None for view in panel.chips if view.chip)
 
 
 def shown():

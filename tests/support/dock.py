@@ -100,8 +100,12 @@ class Analyst:
         self.start.find.click()
         self.settle()
 
+    def chips_drawn(self):
+        panel = self.page.evidence
+        return all(view.chip is None or panel.reader.image(view.chip.square) is not None for view in panel.chips)
+
     def settle(self):
-        wait(lambda: not self.controller.worker.busy and (not self.walker or self.page.evidence.complete))
+        wait(lambda: not self.controller.worker.busy and (not self.walker or self.chips_drawn()))
 
     def press(self, keys, widget=None):
         for key in keys:

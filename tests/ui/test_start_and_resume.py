@@ -104,7 +104,7 @@ def test_a_toolbox_result_opens_with_its_settings(analyst, scene):
     analyst.start.open_result.click()
     analyst.settle()
     queue, session = analyst.walk.queue, analyst.walker.session
-    opened = [session.ground(queue.entry(slot).rows).centroid().asPoint() for slot in queue.shown]
+    opened = [session.shapes.ground(queue.entry(slot).rows).centroid().asPoint() for slot in queue.shown]
     assert [(each.x(), each.y()) for each in opened] == [
         each["geometry"].Centroid().GetPoint_2D() for each in result.suspects
     ]

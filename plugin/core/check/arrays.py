@@ -80,11 +80,3 @@ def others_only(table: np.ndarray, label: np.ndarray, fill: float = -np.inf) -> 
     table = table.copy()
     table[np.arange(len(label)), label] = fill
     return table
-
-
-def places_in_group(group: np.ndarray) -> np.ndarray:
-    """For each row, how many earlier rows are of its group."""
-    order = np.argsort(group, kind="stable")
-    places = np.empty(len(group), int)
-    places[order] = np.arange(len(group)) - np.searchsorted(group[order], group[order])
-    return places

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..groups import largest, means, members
 from ..samples import Samples
-from ..scores import DOUBTFUL
+from ..scores import DOUBTFUL, doubtful_share
 from ..split import Split, split_class
 from .detector import CheckScores
 from .layout import Bodies
@@ -27,8 +27,7 @@ class Tally:
 
     @classmethod
     def of(cls, group: np.ndarray, confidence: np.ndarray) -> Tally:
-        doubtful = np.where(np.isnan(confidence), np.nan, confidence < DOUBTFUL)
-        return cls(np.bincount(group), means(group, 1 - confidence), means(group, doubtful))
+        return cls(np.bincount(group), means(group, 1 - confidence), doubtful_share(group, confidence))
 
     @property
     def errors(self) -> np.ndarray:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..groups import number_by_appearance
+from ..groups import look_up, number_by_appearance, one_each
 from ..samples import Samples
 
 
@@ -21,11 +21,11 @@ class Bodies:
     @classmethod
     def of(cls, samples: Samples) -> Bodies:
         body = samples.feature
-        label = _one_each(body, samples.label)
+        label = one_each(body, samples.label)
         if (label[body] != samples.label).any():
             pairs = body.astype(np.int64) * len(samples.classes) + samples.label
             body = number_by_appearance(np.unique(pairs, return_inverse=True)[1])[0]
-            label = _one_each(body, samples.label)
+            label = one_each(body, samples.label)
         return cls(body, np.bincount(body), label)
 
     def in_blocks(self, which: np.ndarray, pixels: int) -> list[np.ndarray]:
@@ -34,12 +34,6 @@ class Bodies:
         rows = rows[np.argsort(self.of_pixel[rows], kind="stable")]
         starts = np.cumsum(self.size[which])[:-1]
         return np.split(rows, starts[np.diff(starts // pixels, prepend=0) > 0]) if len(rows) else []
-
-
-def _one_each(group: np.ndarray, values: np.ndarray) -> np.ndarray:
-    picked = np.zeros(group.max() + 1, values.dtype)
-    picked[group] = values
-    return picked
 
 
 def touching(group: np.ndarray, row: np.ndarray, col: np.ndarray) -> np.ndarray:
@@ -51,8 +45,8 @@ def touching(group: np.ndarray, row: np.ndarray, col: np.ndarray) -> np.ndarray:
     place = place[order]
 
     def beside(pixels: np.ndarray, step: int) -> np.ndarray:
-        found = np.minimum(np.searchsorted(place, place[pixels] + step), len(place) - 1)
-        return np.stack([pixels, found])[:, place[found] == place[pixels] + step]
+        other, found = look_up(place, place[pixels] + step)
+        return np.stack([pixels, other])[:, found]
 
     def unlinked(*linked: np.ndarray) -> np.ndarray:
         return np.flatnonzero(np.bincount(np.concatenate(linked), minlength=len(place)) == 0)

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..groups import means, members
+from ..groups import means, members, places_in_group
 from ..progress import Progress
 from ..threads import blocks, in_threads
-from .arrays import group_centres, group_sums, others_only, places_in_group
+from .arrays import group_centres, group_sums, others_only
 from .panel import Panel
 
 _PIXELS_SEEN, _PIXELS_SEEN_IN_ALL = 32, 30_000

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..bands import principal_components
+from ..groups import look_up
 from ..progress import Progress
 from ..samples import Samples
 from ..threads import Result, blocks, in_threads
@@ -68,8 +69,8 @@ class Panel:
         self.usual_distance = np.median(distance)
 
     def pixels(self, rows: np.ndarray) -> Pixels:
-        place = np.searchsorted(self._rows, rows) % len(self._rows)
-        weight = np.where(self._rows[place] == rows, self.sample.weight[place], 0)
+        index, fitted = look_up(self._rows, rows)
+        weight = np.where(fitted, self.sample.weight[index], 0)
         return Pixels(self._points(rows), self.samples.label[rows], self.bodies.of_pixel[rows], weight)
 
     def opinions(self, pixels: Pixels) -> Opinions:

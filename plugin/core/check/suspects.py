@@ -7,10 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..choices import Kind
-from ..groups import largest, means, members
+from ..groups import largest, means, members, places_in_group
 from ..progress import Progress
 from ..scores import Suspect
-from .arrays import places_in_group
 from .likeness import likeness
 from .panel import Panel
 from .reasons import reason

@@ -6,6 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..bands import standardiser
+from ..groups import look_up
 from ..places import place
 from ..progress import Progress
 from ..samples import Samples
@@ -32,9 +34,7 @@ def thinned(samples: Samples, bodies: Bodies, progress: Progress) -> tuple[Sampl
         row[rows] //= _step(rows)
         col[rows] //= _step(rows)
     kept = stand_in == np.arange(len(samples))
-    arrays = {name: values[kept] for name, values in vars(samples).items() if isinstance(values, np.ndarray)}
-    arrays.update(row=row[kept], col=col[kept])
-    return replace(samples, **arrays), (np.cumsum(kept) - 1)[stand_in]
+    return replace(samples, row=row, col=col).only(kept), (np.cumsum(kept) - 1)[stand_in]
 
 
 def _step(rows: np.ndarray) -> int:
@@ -54,17 +54,15 @@ def _stand_ins(samples: Samples, rows: np.ndarray, progress: Progress) -> np.nda
 
     kept = first_of_each_cell(np.concatenate([first_of_each_cell(chunk) for chunk in chunks]))
     cells, spectra = cell(kept), samples.spectra[kept]
-    deviation = spectra.std(axis=0, dtype=np.float64).astype(np.float32)
-    scale = np.where(deviation > 0, deviation, np.inf)
+    scale = standardiser(spectra).scale
 
     def most_alike(pixels: np.ndarray) -> np.ndarray:
         progress.stop_if_cancelled()
         here, spectrum = np.searchsorted(cells, cell(pixels)), samples.spectra[pixels]
         best, least = here, squared_lengths((spectrum - spectra[here]) / scale)
         for down, right in ((0, 1), (1, 0), (1, 1)):
-            wanted = cell(kept, down, right)
-            found = np.searchsorted(cells, wanted) % len(cells)
-            there = np.where(cells[found] == wanted, found, np.arange(len(cells)))[here]
+            other, found = look_up(cells, cell(kept, down, right))
+            there = np.where(found, other, np.arange(len(cells)))[here]
             distance = squared_lengths((spectrum - spectra[there]) / scale)
             best, least = np.where(distance < least, there, best), np.minimum(distance, least)
         return kept[best]

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from ..groups import means
+from ..groups import means, one_each
 from . import evidence
 from .judges import Judges
 from .panel import Panel
@@ -53,8 +53,7 @@ def on_polygons(panel: Panel, judges: Judges, rows: np.ndarray) -> Verdicts:
     touching = block.links[:, likely[block.links[0]] & likely[block.links[1]]]
     along_rim = _along_one_rim(named, named_odds > _RIM_ODDS, rim, block.body)
     mistake = _joined(named, np.hstack([touching, along_rim]))
-    a_row = np.zeros(mistake.max() + 1, int)
-    a_row[mistake] = rows
+    a_row = one_each(mistake, rows)
     with_whole = named >= len(part_odds)
     return Verdicts(odds / (1 + odds), np.where(named < 0, -1, a_row[mistake]), with_whole, _widened(rim, block.links))
 
