@@ -6,9 +6,10 @@ in those, so the E-step and the M-step of every component of every mixture are o
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import groupby
 
 import numpy as np
 
@@ -69,10 +70,30 @@ class Mixture:
     coefficients: np.ndarray  # (components, moments)
     bic: float
 
+    def __len__(self) -> int:
+        return len(self.coefficients)
+
     def responsibilities(self, expanded: np.ndarray) -> np.ndarray:
         """P(component | pixel), as (components, pixels)."""
+        return Stacked.of([self]).responsibilities(expanded)
+
+
+@dataclass(frozen=True)
+class Stacked:
+    """Several mixtures, one below another, so that one product serves all. Those of one size are best kept together."""
+
+    coefficients: np.ndarray  # (components of all, moments)
+    sizes: list[int]
+
+    @classmethod
+    def of(cls, mixtures: Sequence[Mixture]) -> Stacked:
+        return cls(np.concatenate([each.coefficients for each in mixtures]), [len(each) for each in mixtures])
+
+    def responsibilities(self, expanded: np.ndarray) -> np.ndarray:
+        """(components of all, pixels)"""
         log_joint = product(self.coefficients.astype(expanded.dtype), expanded)
-        _normalise(log_joint)
+        for alike in _by_size(log_joint, self.sizes):
+            _normalise(alike)
         return log_joint
 
 
@@ -82,36 +103,39 @@ def fit_mixtures(
     weight: np.ndarray,
     starts: Sequence[np.ndarray],
     *,
+    pixels: int | None = None,
     tolerance: float = 1e-3,
     most_steps: int = 100,
     progress: Progress = SILENT,
 ) -> list[Mixture]:
-    """One mixture for each start, which is a (components, pixels) table of first responsibilities."""
+    """One mixture for each start, which is a (components, pixels) table of first responsibilities.
+
+    Where the table is a sample of more `pixels`, BIC is estimated for all of them.
+    """
     count = expanded.shape[1]
+    pixels = pixels or count
     weight = (weight / weight.mean()).astype(expanded.dtype)
-    sizes = {index: len(start) for index, start in enumerate(starts)}
-    shares = np.concatenate(starts).astype(expanded.dtype)
-    last = dict.fromkeys(sizes, -np.inf)
+    running = np.argsort([len(start) for start in starts], kind="stable")
+    sizes = np.array([len(starts[index]) for index in running])
+    shares = np.concatenate([starts[index] for index in running], dtype=expanded.dtype)
+    last = np.full(len(starts), -np.inf)
     fitted: dict[int, Mixture] = {}
     for step in range(1, most_steps + 1):
         progress.stop_if_cancelled()
         shares *= weight
         coefficients = moments.coefficients(product(expanded, shares.T).T.astype(np.float64), count)
         shares = product(coefficients.astype(expanded.dtype), expanded)
-        going = np.ones(len(shares), bool)
-        end = 0
-        for index, size in list(sizes.items()):
-            own, end = slice(end, end + size), end + size
-            likelihood = float(_normalise(shares[own]) @ weight) / count
-            if abs(likelihood - last[index]) < tolerance or step == most_steps:
-                parameters = size * len(moments) - 1
-                fitted[index] = Mixture(coefficients[own], parameters * np.log(count) - 2 * count * likelihood)
-                going[own] = False
-                del sizes[index]
-            last[index] = likelihood
-        if not sizes:
+        totals = map(_normalise, _by_size(shares, sizes.tolist()))
+        likelihood = np.concatenate([np.einsum("mp,p->m", peak + np.log(total), weight) for peak, total in totals])
+        likelihood /= count
+        settled = (np.abs(likelihood - last) < tolerance) | (step == most_steps)
+        for index, end in zip(np.flatnonzero(settled), np.cumsum(sizes)[settled]):
+            bic = (sizes[index] * len(moments) - 1) * np.log(pixels) - 2 * pixels * float(likelihood[index])
+            fitted[running[index]] = Mixture(coefficients[end - sizes[index] : end], bic)
+        if settled.all():
             break
-        shares = shares if going.all() else shares[going]
+        shares = shares[np.repeat(~settled, sizes)] if settled.any() else shares
+        running, sizes, last = running[~settled], sizes[~settled], likelihood[~settled]
     return [fitted[index] for index in range(len(starts))]
 
 
@@ -127,11 +151,19 @@ def _invert(spread: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return np.linalg.inv(ridged), 2 * np.log(np.diagonal(root, axis1=1, axis2=2)).sum(axis=1)
 
 
-def _normalise(log_joint: np.ndarray) -> np.ndarray:
-    """Turn (components, pixels) log densities into responsibilities in place, and return each log likelihood."""
-    peak = log_joint.max(axis=0)
-    log_joint -= peak
+def _by_size(table: np.ndarray, sizes: list[int]) -> Iterator[np.ndarray]:
+    """(mixtures, components, pixels) views of a stacked table, one for each run of mixtures of one size."""
+    end = 0
+    for size, run in groupby(sizes):
+        start, end = end, end + size * len(list(run))
+        yield table[start:end].reshape(-1, size, table.shape[1])
+
+
+def _normalise(log_joint: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Turn log densities into responsibilities in place. A pixel's likelihood is exp(peak) * total."""
+    peak = log_joint.max(axis=1)
+    log_joint -= peak[:, None]
     np.exp(np.maximum(log_joint, _LOWEST_LOG, out=log_joint), out=log_joint)
-    total = log_joint.sum(axis=0)
-    log_joint /= total
-    return peak + np.log(total)
+    total = log_joint.sum(axis=1)
+    log_joint /= total[:, None]
+    return peak, total

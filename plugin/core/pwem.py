@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import chain, combinations
 
 import numpy as np
 
@@ -12,22 +12,23 @@ from .choices import Covariance, Kind
 from .errors import SecondOpinionError
 from .groups import at_most, largest, members
 from .k_means import k_means_starts
-from .mixtures import Mixture, Moments, fit_mixtures
+from .mixtures import Mixture, Moments, Stacked, fit_mixtures
+from .products import product
 from .progress import SILENT, Progress
 from .samples import Samples
 from .scores import Scores, Suspect
 from .threads import blocks, in_threads, one_blas_thread
 
-_FIT_PIXELS = 2_000  # of each class; the rest are scored but do not shape the mixtures
+_FIT_PIXELS = 1_500  # of each class; the rest are scored but do not shape the mixtures
 _PIXELS_A_COLUMN = 10  # a typical pair needs this many for each band that it is clustered on
 _LEAST_PIXELS = 5
-_STARTS = 2  # for each k, since EM can settle in a poor optimum
+_LLOYD_STEPS = 3  # more would make the starts alike, and their mean no better than one
 _BLOCK_VALUES = 1 << 20
 
 
 @dataclass(frozen=True)
 class _Vote:
-    """One pair's clustering, as one of its two classes sees it."""
+    """One clustering of a pair, as one of its two classes sees it."""
 
     mixture: Mixture
     share: np.ndarray  # P(this class | cluster)
@@ -41,6 +42,7 @@ def pwem(
     covariance: Covariance | str = Covariance.FULL,
     balanced: bool = True,
     most_bands: int = 12,
+    starts: int = 6,
     suspects: int = 100,
     seed: int = 0,
     progress: Progress = SILENT,
@@ -49,10 +51,13 @@ def pwem(
 
     `balanced` gives both classes of a pair the same total weight, in the fit and in each cluster's shares.
     `balanced=False` is the paper's literal formula, which marks down rare classes for being rare.
+    Where EM ends depends on where it begins, so the score is the mean of `starts` runs. The paper makes one.
     """
     samples.require_two_classes()
     if not 2 <= k_range[0] <= k_range[1]:
         raise SecondOpinionError(f"The fewest clusters ({k_range[0]}) must be from 2 to the most ({k_range[1]}).")
+    if starts < 1:
+        raise SecondOpinionError("PWEM needs at least one start.")
     sizes = samples.class_sizes
     columns = min(most_bands, max(2, int(2 * np.median(sizes)) // _PIXELS_A_COLUMN))
     x = _reduced(samples.spectra, columns, Covariance(covariance), progress)
@@ -66,7 +71,7 @@ def pwem(
     confidence = np.full(len(samples), np.nan, np.float32)
     if len(rows) >= 2:
         model = _PairModels(x, Moments(x.shape[1], Covariance(covariance)), rows)
-        votes = model.fit(range(k_range[0], k_range[1] + 1), balanced, seed, progress.part(0, 0.7))
+        votes = model.fit(range(k_range[0], k_range[1] + 1), starts, balanced, seed, progress.part(0, 0.7))
         model.score(votes, confidence, progress.part(0.7, 1))
     confidence[samples.confirmed] = 1
     lowest = largest(-confidence, np.flatnonzero(~samples.reviewed & ~np.isnan(confidence)), suspects)
@@ -96,39 +101,43 @@ class _PairModels:
         # EM runs on whitened columns, so that one ridge suits them all and float32 is enough.
         self._whiten = standardiser(x)
 
-    def fit(self, ks: range, balanced: bool, seed: int, progress: Progress) -> dict[int, list[_Vote]]:
+    def fit(self, ks: range, starts: int, balanced: bool, seed: int, progress: Progress) -> dict[int, list[_Vote]]:
         rng = np.random.default_rng(seed)
         picked = {index: self._x[at_most(own, _FIT_PIXELS, rng)] for index, own in self._rows.items()}
 
-        def fit_pair(pair: tuple[int, int]) -> list[_Vote]:
+        def fit_pair(pair: tuple[int, int]) -> list[tuple[int, _Vote]]:
             x = np.concatenate([picked[index] for index in pair])
             counts = np.array([len(picked[index]) for index in pair])
             sizes = np.array([1 if balanced else len(self._rows[index]) for index in pair])
             weight = np.repeat(sizes / counts, counts)
             expanded = self._moments(self._whiten(x))
-            own_rng = np.random.default_rng([seed, *pair])
-            starts = [start for _ in range(_STARTS) for start in k_means_starts(x, weight, ks, own_rng)]
-            fits = fit_mixtures(self._moments, expanded, weight, starts, progress=progress)
-            best = min(fits, key=lambda mixture: mixture.bic)
-            halves = np.split(best.responsibilities(expanded), counts[:1], axis=1)
-            mass = np.array([half.mean(axis=1, dtype=np.float64) for half in halves]) * sizes[:, None]
-            return [_Vote(best, share.astype(np.float32)) for share in mass / mass.sum(axis=0)]
+            first = k_means_starts(x, weight, ks, np.random.default_rng([seed, *pair]), starts, _LLOYD_STEPS)
+            pixels = sum(len(self._rows[index]) for index in pair)
+            fits = fit_mixtures(self._moments, expanded, weight, first, pixels=pixels, progress=progress)
+            votes = []
+            for start in range(starts):
+                best = min(fits[start::starts], key=lambda mixture: mixture.bic)
+                halves = np.split(best.responsibilities(expanded), counts[:1], axis=1)
+                mass = np.array([half.mean(axis=1, dtype=np.float64) for half in halves]) * sizes[:, None]
+                votes += [(index, _Vote(best, share)) for index, share in zip(pair, mass / mass.sum(axis=0))]
+            return votes
 
-        pairs = list(combinations(self._rows, 2))
         votes: dict[int, list[_Vote]] = {index: [] for index in self._rows}
-        for position, both in enumerate(in_threads(fit_pair, pairs, progress)):
-            for index, vote in zip(pairs[position], both):
-                votes[index].append(vote)
+        for index, vote in chain.from_iterable(in_threads(fit_pair, list(combinations(self._rows, 2)), progress)):
+            votes[index].append(vote)
         return votes
 
     def score(self, votes: dict[int, list[_Vote]], confidence: np.ndarray, progress: Progress) -> None:
-        def score_block(task: tuple[int, np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
-            index, rows = task
+        def score_block(task: tuple[Stacked, np.ndarray, np.ndarray]) -> None:
+            mixtures, share, rows = task
             expanded = self._moments(self._whiten(self._x[rows]))
-            total = sum(vote.share @ vote.mixture.responsibilities(expanded) for vote in votes[index])
-            return rows, np.clip(total / len(votes[index]), 0, 1)
+            confidence[rows] = np.clip(product(share, mixtures.responsibilities(expanded))[0], 0, 1)
 
-        size = max(256, _BLOCK_VALUES // len(self._moments))
-        tasks = [(index, own[block]) for index, own in self._rows.items() for block in blocks(len(own), size)]
-        for rows, scored in in_threads(score_block, tasks, progress):
-            confidence[rows] = scored
+        tasks = []
+        for index, rows in self._rows.items():
+            own = sorted(votes[index], key=lambda vote: len(vote.mixture))
+            mixtures = Stacked.of([vote.mixture for vote in own])
+            share = np.concatenate([vote.share / len(own) for vote in own], dtype=np.float32)[None]
+            size = max(256, _BLOCK_VALUES // max(mixtures.coefficients.shape))
+            tasks += [(mixtures, share, rows[block]) for block in blocks(len(rows), size)]
+        list(in_threads(score_block, tasks, progress))

@@ -61,10 +61,10 @@ def split_class(spectra: np.ndarray, *, most_parts: int = 2, seed: int = 0, prog
             starts += k_means_starts(whiten(x) if restart % 2 else x, weight, range(2, most_parts + 1), rng)
         fits = sorted(fit_mixtures(moments, expanded, weight, starts, progress=progress), key=lambda fit: fit.bic)
     parted = [(fit, fit.responsibilities(expanded).argmax(axis=0)) for fit in fits]
-    parted = [(fit, part) for fit, part in parted if np.bincount(part, minlength=len(fit.coefficients)).min() >= least]
-    bic = dict(sorted({len(fit.coefficients): fit.bic for fit, _ in reversed(parted)}.items()))
+    parted = [(fit, part) for fit, part in parted if np.bincount(part, minlength=len(fit)).min() >= least]
+    bic = dict(sorted({len(fit): fit.bic for fit, _ in reversed(parted)}.items()))
     best, part = parted[0]
-    count = len(best.coefficients)
+    count = len(best)
     if count == 1:
         return Split(whole, bic, 0.0)
     brightness = standardiser(picked)(picked).mean(axis=1)

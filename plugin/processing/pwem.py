@@ -52,6 +52,15 @@ class Pwem(Detector):
                     60,
                     "More bands than this are reduced to their principal components. Few labels lower it further.",
                 ),
+                p.integer(
+                    "STARTS",
+                    "Runs to average",
+                    6,
+                    1,
+                    50,
+                    "Clustering depends on its random start, so the mean of several runs finds more errors. "
+                    "1 is the paper's single run, and the quickest.",
+                ),
             ),
         ]
 
@@ -64,6 +73,7 @@ class Pwem(Detector):
             covariance=call.choice("COVARIANCE", Covariance),
             balanced=call.flag("BALANCED"),
             most_bands=call.integer("MOST_BANDS"),
+            starts=call.integer("STARTS"),
             suspects=call.integer("COUNT"),
             seed=call.integer("SEED"),
         )

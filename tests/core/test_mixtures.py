@@ -1,10 +1,11 @@
 import numpy as np
 import pytest
+from sklearn.cluster import KMeans
 from sklearn.mixture import GaussianMixture
 
 from second_opinion.plugin.core.choices import Covariance
 from second_opinion.plugin.core.k_means import k_means_starts
-from second_opinion.plugin.core.mixtures import RIDGE, Moments, fit_mixtures
+from second_opinion.plugin.core.mixtures import RIDGE, Moments, Stacked, fit_mixtures
 from support.clouds import clouds
 
 
@@ -56,3 +57,31 @@ def test_a_weight_of_two_is_a_pixel_given_twice():
     twice = np.repeat(x, weight, axis=0)
     repeated = fit_mixtures(moments, moments(twice), np.ones(len(twice)), [np.repeat(start, weight, axis=1)])[0]
     np.testing.assert_allclose(weighted.coefficients, repeated.coefficients, atol=1e-6)
+
+
+def test_the_bic_of_a_sample_is_that_of_the_pixels_it_stands_for():
+    x = clouds(apart=3)[0]
+    moments, weight = Moments(4), np.ones(len(x))
+    start = k_means_starts(x, weight, (3,), np.random.default_rng(0))[0]
+    sampled = fit_mixtures(moments, moments(x), weight, [start], pixels=5 * len(x))[0]
+    whole = fit_mixtures(moments, moments(np.tile(x, (5, 1))), np.tile(weight, 5), [np.tile(start, 5)])[0]
+    assert sampled.bic == pytest.approx(whole.bic)
+
+
+def test_mixtures_fitted_and_read_together_equal_those_taken_one_by_one():
+    x = clouds(apart=3)[0]
+    moments, weight = Moments(4), np.ones(len(x))
+    expanded, starts = moments(x), k_means_starts(x, weight, (4, 2, 3), np.random.default_rng(0), draws=2, steps=1)
+    together = Stacked.of(fit_mixtures(moments, expanded, weight, starts)).responsibilities(expanded)
+    alone = [fit_mixtures(moments, expanded, weight, [start])[0].responsibilities(expanded) for start in starts]
+    assert [len(each) for each in alone] == [4, 4, 2, 2, 3, 3]
+    np.testing.assert_allclose(together, np.concatenate(alone), atol=1e-6)
+
+
+def test_each_draw_of_k_means_ends_where_scikit_learn_would_leave_it():
+    x = clouds(apart=3)[0]
+    weight = 1.0 + np.arange(len(x)) % 3
+    for start in k_means_starts(x, weight, (2, 4), np.random.default_rng(0), draws=3, steps=200):
+        centres = (start * weight) @ x / (start @ weight)[:, None]
+        reference = KMeans(len(start), init=centres, n_init=1).fit(x, sample_weight=weight)
+        np.testing.assert_array_equal(start.argmax(axis=0), reference.labels_)

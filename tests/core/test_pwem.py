@@ -44,6 +44,14 @@ def test_the_balanced_form_spares_a_rare_class():
     assert pwem(samples).confidence[-40:].mean() > pwem(samples, balanced=False).confidence[-40:].mean() + 0.2
 
 
+def test_the_mean_of_several_runs_depends_less_on_the_seed():
+    # Six clouds and at most four clusters, so a run has to choose which clouds share one.
+    spectra, _, cloud = clouds((150,) * 6, bands=6, apart=8, noise=0)
+    samples = Samples.of(spectra, cloud % 2)
+    one, many = (np.std([pwem(samples, starts=n, seed=seed).confidence for seed in range(8)], axis=0) for n in (1, 16))
+    assert many.mean() < one.mean() / 2
+
+
 def test_a_hyperspectral_cube_is_reduced_and_its_errors_found():
     spectra, given, truth = clouds(bands=200, apart=15)
     lowest = [suspect.pixels[0] for suspect in pwem(Samples.of(spectra, given), suspects=90).suspects]
@@ -87,6 +95,7 @@ def test_confirmed_pixels_are_certain_and_not_asked_again():
         ([[1.0], [2.0]], [0], {}, "one value for each"),
         ([[1.0], [2.0]], [0, 0], {}, "two classes"),
         ([[1.0], [2.0]], [0, 1], {"k_range": (4, 3)}, "fewest clusters"),
+        ([[1.0], [2.0]], [0, 1], {"starts": 0}, "one start"),
     ],
 )
 def test_bad_input_is_named(spectra, labels, options, message):
