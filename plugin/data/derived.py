@@ -11,7 +11,7 @@ import numpy as np
 from osgeo import gdal
 
 from ..core.progress import Progress
-from ..core.threads import in_threads
+from ..core.threads import WORKERS, in_threads
 from .grid import Window
 from .stack import Stack
 from .writing import TILE, new_geotiff
@@ -41,7 +41,7 @@ def write_derived(
 
     with ExitStack() as opened:
         datasets = [
-            opened.enter_context(new_geotiff(file.path, grid, len(file.names), file.data_type, file.nodata))
+            opened.enter_context(new_geotiff(file.path, grid, len(file.names), file.data_type, file.nodata, WORKERS))
             for file in files
         ]
         for file, dataset in zip(files, datasets):

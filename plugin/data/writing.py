@@ -16,14 +16,18 @@ _OPTIONS = ("TILED=YES", "COMPRESS=DEFLATE", "ZLEVEL=1", "INTERLEAVE=BAND", "SPA
 
 
 @contextmanager
-def new_geotiff(path: Path, grid: Grid, bands: int, data_type: int, nodata: float) -> Iterator[gdal.Dataset]:
-    """A tiled, compressed file in which unwritten blocks take no room. Any failed write raises.
+def new_geotiff(
+    path: Path, grid: Grid, bands: int, data_type: int, nodata: float, threads: int = 1
+) -> Iterator[gdal.Dataset]:
+    """A tiled, compressed file in which unwritten blocks take no room. Any failed write raises. `threads` compress it.
 
     The file closes when the last reference to it goes, so keep the `with` in a function of its own.
     """
     with gdal_errors(f"Cannot write “{path.name}”. Check that the disk has room."):
         driver = gdal.GetDriverByName("GTiff")
-        dataset = driver.Create(str(path), grid.width, grid.height, bands, data_type, list(_OPTIONS))
+        dataset = driver.Create(
+            str(path), grid.width, grid.height, bands, data_type, [*_OPTIONS, f"NUM_THREADS={threads}"]
+        )
         grid.stamp(dataset)
         for number in range(1, bands + 1):
             dataset.GetRasterBand(number).SetNoDataValue(nodata)
