@@ -5,6 +5,7 @@ QGIS's own tasks share their threads with the map, which on a small laptop would
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
@@ -14,6 +15,18 @@ from qgis.PyQt.QtCore import QObject, Qt, pyqtSignal
 
 from ..plugin.core.progress import Progress
 from ..plugin.processing.base import EXPECTED_ERRORS, message_of
+
+_TURN = 0.001  # seconds; Python's own is 0.005
+
+
+def _giving_way(work: Callable[[Progress], Any], progress: Progress) -> Any:
+    """After each call into Qt, the dock waits a whole turn for the interpreter's lock, so turns are kept short."""
+    usual = sys.getswitchinterval()
+    sys.setswitchinterval(_TURN)
+    try:
+        return work(progress)
+    finally:
+        sys.setswitchinterval(usual)
 
 
 @dataclass(eq=False)
@@ -56,7 +69,9 @@ class Worker(QObject):
             lambda line: self.logged.emit(line, True),
         )
         self.started.emit(title)
-        self._thread.submit(work, progress).add_done_callback(lambda future: self._finished.emit(job, future))
+        self._thread.submit(_giving_way, work, progress).add_done_callback(
+            lambda future: self._finished.emit(job, future)
+        )
 
     def cancel(self) -> None:
         if self.busy:
