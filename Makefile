@@ -54,10 +54,10 @@ lint: $(LINT)/ready
 reference: $(TEST)/ready
 	$(RUN) $(TEST)/bin/python -m support.reference
 
-# Without a NAME, the speed and scale tables. ARGS replaces the data folder as the benchmark's arguments.
+# Without a NAME, all the speed tables. ARGS replaces the data folder as the benchmark's arguments.
+run_benchmark = $(RUN) $(BENCHMARK)/bin/python -m benchmarks.$(1) $(or $(ARGS),$(if $(filter interfaces scale dock,$(1)),,$(DATA)))
 benchmark: $(BENCHMARK)/ready
-	@$(RUN) $(BENCHMARK)/bin/python -m benchmarks.$(or $(NAME),speed) $(or $(ARGS),$(if $(filter scale dock,$(NAME)),,$(DATA)))
-	@$(if $(NAME),,$(RUN) $(BENCHMARK)/bin/python -m benchmarks.scale)
+	@$(foreach name,$(or $(NAME),speed interfaces scale dock),$(call run_benchmark,$(name)) &&) true
 
 zip:
 	@mkdir -p dist

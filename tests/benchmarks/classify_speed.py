@@ -3,29 +3,24 @@
 Our time includes sampling and training, in a QGIS that is already up. Orfeo's is its ImageClassifier alone.
 """
 
-import argparse
 import os
 import subprocess
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 from scipy import ndimage
 
-from support import session
 from support.files import box, read_raster, write_labels, write_raster
+from support.scene import run
 
-BANDS, CLASSES, TREES, PATCH = 12, 8, 100, 100
+from .timing import row, seconds
+from .watch import in_own_process
+
+SIDE, BANDS, CLASSES, TREES, PATCH = 3_000, 12, 8, 100, 100
 TRAINING_PIXELS = 1_000  # a class, which is Orfeo's default
-
-
-class Timing(NamedTuple):
-    ours: float  # seconds
-    orfeo: float  # at its best thread setting
-    ours_accuracy: float
-    orfeo_accuracy: float
 
 
 def write_scene(folder, side):
@@ -51,48 +46,31 @@ def orfeo(application, threads=None, **options):
     return time.perf_counter() - start
 
 
-def classify_times(side=3_000, depth=5):
-    """A `Timing` for "linear" (our SVM, and Orfeo's Bayes model) and for "forest" (the same size and depth)."""
-    session.start()
-    import sklearn.ensemble  # noqa: F401  (loaded once in a session of QGIS, so it is not timed)
+def forests(depth):
+    ours = {"LEARNER": "forest", "TREES": TREES, "DEPTH": depth}
+    theirs = {"max": depth, "nbtrees": TREES, "min": 2, "acc": 0}
+    return ours, {"classifier": "rf", **{f"classifier_rf_{name}": value for name, value in theirs.items()}}
 
-    from support.scene import run
 
-    forest = {
-        "classifier_rf_max": depth,
-        "classifier_rf_nbtrees": TREES,
-        "classifier_rf_min": 2,
-        "classifier_rf_acc": 0,
-    }
+def classify_rows():
+    """Orfeo's default depth is 5, and ours is 12. Each side's accuracy stands beside its name."""
     rivals = {
-        "linear": ({"LEARNER": "svm"}, {"classifier": "bayes"}),
-        "forest": ({"LEARNER": "forest", "TREES": TREES, "DEPTH": depth}, {"classifier": "rf", **forest}),
+        ("linear", "Bayes model", 5): ({"LEARNER": "svm"}, {"classifier": "bayes"}),
+        **{(f"{TREES} trees of depth {depth}", "forest", 2): forests(depth) for depth in (5, 12)},
     }
-    timings = {}
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        raster, labels, truth = write_scene(folder, side)
+        raster, labels, truth = write_scene(folder, SIDE)
         model, ours, theirs = (str(folder / file) for file in ("model.txt", "ours.tif", "orfeo.tif"))
         inputs = {"INPUT": raster, "LABELS": labels, "CLASS_FIELD": "class", "MOST_PIXELS": TRAINING_PIXELS}
         sampling = {"sample_vfn": "class", "sample_mt": TRAINING_PIXELS, "sample_bm": 0, "sample_vtr": 0}
-        for kind, (our_options, their_options) in rivals.items():
-            start = time.perf_counter()
-            run("classify", **inputs, OUTPUT=ours, **our_options)
-            seconds = time.perf_counter() - start
+        for (our_model, their_model, target), (our_options, their_options) in rivals.items():
+            parameters = {**inputs, "OUTPUT": ours, **our_options}
+            megabytes = in_own_process("classify", parameters)["megabytes"]
+            our_time = seconds(partial(run, "classify", **parameters), 2)
             orfeo("TrainImagesClassifier", io_il=raster, io_vd=labels, io_out=model, **sampling, **their_options)
             files = {"in": raster, "model": model, "out": theirs}
             best = min(orfeo("ImageClassifier", threads, **files) for threads in sorted({1, os.cpu_count()}))
-            timings[kind] = Timing(seconds, best, *(np.mean(read_raster(path)[0] == truth) for path in (ours, theirs)))
-    return timings
-
-
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--side", type=int, default=3_000)
-    parser.add_argument("--depth", type=int, default=5, help="Orfeo's default is 5, and ours is 12")
-    for kind, timing in classify_times(**vars(parser.parse_args())).items():
-        print(
-            f"{kind}: {timing.ours:.2f} s beside Orfeo's {timing.orfeo:.2f} s, {timing.orfeo / timing.ours:.1f} times "
-            f"as fast. Accuracy {timing.ours_accuracy:.3f} and {timing.orfeo_accuracy:.3f}."
-        )
-    session.leave(0)
+            right = [f"({np.mean(read_raster(path)[0] == truth):.1%} right)" for path in (ours, theirs)]
+            work, peer = f"`classify`, {our_model} {right[0]}", f"Orfeo ToolBox's {their_model} {right[1]}"
+            row(work, our_time, target, megabytes, peer, best)

@@ -23,7 +23,7 @@ CASES = {
 
 
 def main(cases, algorithms):
-    print("| Input | Algorithm | Seconds | Peak MB above QGIS | Longest still progress, s | Slowest cancel, s |")
+    print("\n| Input | Algorithm | Seconds | Peak MB above QGIS | Longest still progress, s | Slowest cancel, s |")
     print("|---|---|---|---|---|---|")
     for name in cases:
         with tempfile.TemporaryDirectory() as folder:

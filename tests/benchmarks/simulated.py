@@ -21,6 +21,7 @@ class Layout:
     pixels: int  # labelled, roughly
     options: tuple = ("TILED=YES",)
     sparse: bool = False  # image only round the polygons, as a stand-in for a mosaic too large to simulate
+    texture: float = 160  # the spread of what varies together in all bands; the noise of each band is 40
 
     def write(self, folder: Path, seed: int = 0):
         """The raster's and the labels' paths, and the box (row, col, size) of each planted error."""
@@ -35,7 +36,7 @@ class Layout:
         given, corner = np.where(fate < 0.05, other, truth), np.where(fate > 0.9, size // 2, 0)
         spectra = self._smooth(rng, self.classes, 300) + 3000
         own = spectra[truth] + self._smooth(rng, self.polygons, 90)
-        variation = self._smooth(rng, 4, 160)
+        variation = self._smooth(rng, 4, self.texture)
 
         def ground(base, height, width):
             texture = rng.standard_normal((height, width, 4), np.float32) @ variation
@@ -64,6 +65,11 @@ class Layout:
     def _smooth(self, rng, count, spread):
         curves = ndimage.gaussian_filter1d(rng.standard_normal((count, self.bands)), self.bands / 10)
         return (spread * curves / curves.std()).astype(np.float32)
+
+
+SMALL = Layout(300, 12, 6, 50, 5_000)
+MEDIUM = Layout(1_000, 12, 8, 100, 90_000)
+LARGE = Layout(1_200, 12, 8, 100, 990_000)
 
 
 def _cube(patch):

@@ -1,24 +1,19 @@
 """Runs one algorithm in a new process, and measures its time, memory, progress and cancelling."""
 
 import json
-import re
 import subprocess
 import sys
 import threading
 import time
-from pathlib import Path
 
 from qgis.core import QgsProcessingException
 
 from support import session
 from support.scene import Log, run
 
+from .memory import peak_megabytes
+
 CANCEL_AT = (0.15, 0.5, 0.85)  # shares of the run's time, or of its first 20 seconds
-
-
-def peak_megabytes():
-    # getrusage would start from the parent's peak.
-    return int(re.search(r"VmHWM:\s+(\d+)", Path("/proc/self/status").read_text())[1]) / 1024
 
 
 def measure(algorithm, parameters):
@@ -50,8 +45,12 @@ def cancelling(algorithm, parameters, after):
 
 
 def in_own_process(algorithm, parameters):
-    command = [sys.executable, "-m", __spec__.name, algorithm, json.dumps(parameters)]
-    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    return result_of(__spec__.name, algorithm, json.dumps(parameters))
+
+
+def result_of(module, *arguments):
+    """The JSON that a module prints last, when it is run in a new process."""
+    done = subprocess.run([sys.executable, "-m", module, *arguments], capture_output=True, text=True, check=False)
     if done.returncode:
         raise RuntimeError(done.stderr)
     return json.loads(done.stdout.splitlines()[-1])
