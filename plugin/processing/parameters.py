@@ -34,6 +34,12 @@ def advanced(*definitions: Definition) -> list[Definition]:
     return list(definitions)
 
 
+def added_later(definition: Definition) -> Definition:
+    """Model Builder calls a saved model invalid if it lacks a required parameter, even one with a default."""
+    definition.setFlags(definition.flags() | QgsProcessingParameterDefinition.Flag.FlagOptional)
+    return definition
+
+
 def integer(name: str, title: str, default: int, least: int, most: int, text: str) -> Definition:
     kind = QgsProcessingParameterNumber.Type.Integer
     return with_help(QgsProcessingParameterNumber(name, title, kind, default, False, least, most), text)

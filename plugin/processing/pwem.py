@@ -52,14 +52,16 @@ class Pwem(Detector):
                     60,
                     "More bands than this are reduced to their principal components. Few labels lower it further.",
                 ),
-                p.integer(
-                    "STARTS",
-                    "Runs to average",
-                    6,
-                    1,
-                    50,
-                    "Clustering depends on its random start, so the mean of several runs finds more errors. "
-                    "1 is the paper's single run, and the quickest.",
+                p.added_later(
+                    p.integer(
+                        "STARTS",
+                        "Runs to average",
+                        6,
+                        1,
+                        50,
+                        "Clustering depends on its random start, so the mean of several runs finds more errors. "
+                        "1 is the paper's single run, and the quickest.",
+                    )
                 ),
             ),
         ]

@@ -47,6 +47,12 @@ def test_pwem_lists_the_lowest_pixels_with_their_feature(scene):
     assert all(each["geometry"].GetArea() == 900 for each in suspects)
 
 
+def test_pwem_averages_six_runs_unless_told_otherwise(scene):
+    six, unset, one = (scene.detect("pwem", STARTS=starts).confidence for starts in (6, None, 1))
+    np.testing.assert_array_equal(unset, six)
+    assert not np.array_equal(one, six, equal_nan=True)
+
+
 def test_check_lists_the_wrong_corner_as_one_item(scene):
     first = scene.detect("check").suspects[0]
     assert (first["class"], first["suggested"], first["pixels"]) == ("basalt", "granite", 12)
