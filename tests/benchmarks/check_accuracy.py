@@ -15,6 +15,7 @@ from second_opinion.plugin.core.check.judges import Judges
 from second_opinion.plugin.core.scores import DOUBTFUL
 
 from . import check_scenes, fit_check
+from .markdown import print_table
 from .referee import cases, measures, peers
 
 
@@ -66,12 +67,6 @@ def runs_of(scenes: dict[str, cases.Case], kinds, seeds, judges: dict[str, Judge
     return runs
 
 
-def table(title: str, headers, rows) -> None:
-    print(f"\n{title}\n\n| {' | '.join(headers)} |\n|{'---|' * len(headers)}")
-    for row in rows:
-        print(f"| {' | '.join(cell if isinstance(cell, str) else f'{cell:.3f}' for cell in row)} |", flush=True)
-
-
 def grouped(runs: list[Run], by: str) -> dict[str, list[Run]]:
     return {
         key: [run for run in runs if getattr(run, by) == key] for key in dict.fromkeys(getattr(r, by) for r in runs)
@@ -95,7 +90,7 @@ def against_peers(runs: list[Run], saved: PeerScores | None) -> list[float]:
 
 def compare(title: str, groups: dict[str, list[Run]], saved: PeerScores | None) -> None:
     headers = ["", "ap", "default", "best", "found", "default", "best"]
-    table(title, headers, ([name, *against_peers(runs, saved)] for name, runs in groups.items()))
+    print_table(title, headers, ([name, *against_peers(runs, saved)] for name, runs in groups.items()))
 
 
 def calibration(runs: list[Run]) -> None:
@@ -106,23 +101,20 @@ def calibration(runs: list[Run]) -> None:
     share = np.bincount(tenth, weight)
     said, right = (np.bincount(tenth, weight * values) / share for values in (1 - doubt, ~wrong))
     rows = ([f"{i / 10:.1f} to {(i + 1) / 10:.1f}", share[i], said[i], right[i]] for i in range(10))
-    table("Reliability", ["Confidence", "Share of pixels", "Mean confidence", "Share right"], rows)
+    print_table("Reliability", ["Confidence", "Share of pixels", "Mean confidence", "Share right"], rows)
     rate = weight @ wrong
     print(f"\nExpected calibration error {share @ np.abs(said - right):.3f}.", end=" ")
     print(f"Brier skill {1 - weight @ (doubt - wrong) ** 2 / (rate * (1 - rate)):.3f}.", end=" ")
     print(f"Error rate {rate:.3f}, estimated as {weight @ doubt:.3f}.")
 
 
-def cleaning(mixed: list[Run], untouched: list[Run]) -> None:
-    def row(clean: Run) -> list:
-        own = grouped(mixed, "scene")[clean.scene]
-        dropped = np.mean([np.mean(run.doubt[run.case.wrong] > DOUBTFUL) for run in own])
-        kept = np.mean([np.mean(run.doubt[~run.case.wrong] <= DOUBTFUL) for run in own])
-        quiet = np.mean(clean.doubt > DOUBTFUL), clean.doubt.mean(), str(len(clean.scores.suspects))
-        return [clean.scene, *quiet, dropped, kept]
-
-    headers = ["", "None planted: under 0.5", "estimated rate", "suspects", "Mixed: wrong dropped", "right kept"]
-    table("A cut at 0.5", headers, map(row, untouched))
+def good_labels(untouched: list[Run]) -> None:
+    rows = (
+        [run.scene, np.mean(run.doubt > DOUBTFUL), run.doubt.mean(), str(len(run.scores.suspects))] for run in untouched
+    )
+    print_table(
+        "With nothing planted", ["Scene", "Share of pixels under 0.5", "Estimated error rate", "Suspects"], rows
+    )
 
 
 def suggestions(runs: list[Run], scenes: dict[str, cases.Case]) -> None:
@@ -145,7 +137,9 @@ def suggestions(runs: list[Run], scenes: dict[str, cases.Case]) -> None:
         counts = sum(map(outcomes, own), Counter())
         total = sum(counts.values())
         rows.append([kind, str(total), *(counts[outcome] / total for outcome in ("true", "other", "none"))])
-    table("The class suggested for real mistakes", ["", "Suspects", "True class", "Another", "Like no class"], rows)
+    print_table(
+        "The class suggested for real mistakes", ["", "Suspects", "True class", "Another", "Like no class"], rows
+    )
 
 
 def stale_polygons(data: Path) -> None:
@@ -172,7 +166,7 @@ def main() -> None:
     compare("By kind of error", by_kind, saved)
     compare("Mixed errors, by scene", grouped(by_kind["mixed"], "scene"), saved)
     calibration(runs)
-    cleaning(by_kind["mixed"], runs_of(scenes, ["none"], [0], judges))
+    good_labels(runs_of(scenes, ["none"], [0], judges))
     suggestions([run for run in runs if run.kind != "mixed"], scenes)
     stale_polygons(options.data)
 

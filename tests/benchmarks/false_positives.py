@@ -19,6 +19,8 @@ from second_opinion.plugin.core.api import Ground, Method, Reviewed, Samples, St
 from second_opinion.plugin.core.glacier import glacier
 from second_opinion.plugin.core.split import split_classes
 
+from .fit_check import samples_of
+from .rare_class import plant_in_rare_class, rare_class
 from .referee import cases
 
 SCENES = [name for name in cases.SCENES if name != "salinas"]  # which has one polygon a class
@@ -29,44 +31,12 @@ VARIANTS = {
     "no errors": "reviewed",
 }
 METHODS = (Method.PWEM_LITERAL, Method.PWEM, Method.CHECK)
-C_VALUES, FOLDS, BANDS, WRONG_SHARE = (0.1, 1, 10), 3, 12, 0.25
-
-
-def rare_class(case):
-    sizes = np.bincount(case.label)
-    polygons = np.array([len(np.unique(case.feature[case.label == index])) for index in range(len(sizes))])
-    return int(np.where(polygons >= 3, sizes, sizes.max() + 1).argmin())
-
-
-def plant_in_rare_class(scene, seed):
-    """In turn, a corner of one of its polygons over other ground, and a whole new polygon on other ground."""
-    rng = np.random.RandomState(seed)
-    case = cases.Case(
-        *(np.copy(each) for each in (scene.cube, scene.row, scene.col, scene.label, scene.feature, scene.wrong))
-    )
-    target, confuse, unspent = rare_class(scene), cases._confuser(scene, rng), np.ones(len(scene.label), bool)
-    sizes = np.bincount(scene.feature[scene.label == target])
-    hosts = rng.permutation(np.flatnonzero(sizes >= 12)).tolist()
-    for turn in range(len(case.label)):
-        own = case.label == target
-        short = round((WRONG_SHARE * own.sum() - case.wrong[own].sum()) / (1 - WRONG_SHARE))
-        if short < 1:
-            break
-        donors = (case.label == confuse(target, np.unique(scene.label))) & unspent
-        if turn % 2 == 0 and hosts:
-            cases._paste(case, hosts.pop(), donors, unspent, 0.4, rng)
-        elif donors.any():
-            source = donors & (case.feature == rng.choice(case.feature[donors]))
-            size = min(short, rng.choice(sizes[sizes > 0]), source.sum())
-            patch = cases._corner(case, source, size, rng)
-            case.label[patch], case.wrong[patch], case.feature[patch] = target, True, case.feature.max() + 1
-    case.keep(unspent)
-    return case
+C_VALUES, FOLDS, BANDS = (0.1, 1, 10), 3, 12
 
 
 def real_case(scene, name, kind, seed, options):
     case = plant_in_rare_class(scene, seed) if kind == "rare" else cases.plant(scene, name, kind, seed)
-    samples = Samples.of(case.spectra, case.label, feature=case.feature, row=case.row, col=case.col)
+    samples = samples_of(case)
     bands = sorted(select_bands(samples, BANDS).bands)
     open_ground = np.isfinite(scene.cube).all(axis=0)
     open_ground[scene.row, scene.col] = False

@@ -28,6 +28,8 @@ from second_opinion.plugin.report.charts import lines
 from second_opinion.plugin.report.experiment import experiment_report
 from second_opinion.plugin.report.page import Page
 
+from .markdown import print_table
+
 # The paper does not print its expert's rules. These pair the classes that look alike in an outdoor photograph.
 CONFUSABLE = [("sky", "cement"), ("cement", "path"), ("foliage", "grass"), ("window", "brickface", "foliage")]
 NOISES = {"random": (), "rule-based": CONFUSABLE}
@@ -57,9 +59,7 @@ def divided(samples, training, test, seed):
 def table(page, title, headers, rows):
     page.heading(title)
     page.table(headers, rows)
-    print(f"\n{title}\n")
-    for row in (headers, ["---"] * len(headers), *rows):
-        print("| " + " | ".join(row) + " |", flush=True)
+    print_table(title, headers, rows)
 
 
 def table_1(page, samples, repeats=5):

@@ -28,7 +28,7 @@ KINDS = ("blobs", "soft", "most", "strips", "lumped", "swaps", "contacts", "surv
 
 def plant(scene: Case, kind: str, rng: np.random.Generator) -> Case:
     """A copy of the scene with errors of one kind."""
-    case = _copy(scene)
+    case = copy_of(scene)
     if kind in ("swaps", "both"):
         _swap_polygons(case, rng.uniform(0.03, 0.15), rng)
     if kind == "lumped":
@@ -54,7 +54,7 @@ def plant(scene: Case, kind: str, rng: np.random.Generator) -> Case:
 
 def variant(scene: Case, rng: np.random.Generator) -> Case:
     """The scene with, by chance, fewer bands, fewer classes, coarser pixels or other polygons."""
-    case = _copy(scene)
+    case = copy_of(scene)
     if rng.random() < 0.5:
         count = rng.integers(3, min(len(case.cube), 30) + 1)
         case.cube = case.cube[np.sort(rng.choice(len(case.cube), count, replace=False))]
@@ -85,7 +85,7 @@ def shift_contacts(case: Case, rng: np.random.Generator, pixels: int = 2) -> Non
     case.mistakes += len(np.unique(case.feature[moved]))
 
 
-def _copy(scene: Case) -> Case:
+def copy_of(scene: Case) -> Case:
     arrays = ("cube", "row", "col", "label", "feature", "wrong")
     return replace(scene, **{name: getattr(scene, name).copy() for name in arrays})
 

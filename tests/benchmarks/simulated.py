@@ -21,7 +21,7 @@ class Layout:
     pixels: int  # labelled, roughly
     options: tuple = ("TILED=YES",)
     sparse: bool = False  # image only round the polygons, as a stand-in for a mosaic too large to simulate
-    texture: float = 160  # the spread of what varies together in all bands; the noise of each band is 40
+    noise: float = 40  # in each band; classes lie about 300 apart
 
     def write(self, folder: Path, seed: int = 0):
         """The raster's and the labels' paths, and the box (row, col, size) of each planted error."""
@@ -36,11 +36,11 @@ class Layout:
         given, corner = np.where(fate < 0.05, other, truth), np.where(fate > 0.9, size // 2, 0)
         spectra = self._smooth(rng, self.classes, 300) + 3000
         own = spectra[truth] + self._smooth(rng, self.polygons, 90)
-        variation = self._smooth(rng, 4, self.texture)
+        variation = self._smooth(rng, 4, 160)
 
         def ground(base, height, width):
             texture = rng.standard_normal((height, width, 4), np.float32) @ variation
-            return base + texture + 40 * rng.standard_normal((height, width, self.bands), np.float32)
+            return base + texture + self.noise * rng.standard_normal((height, width, self.bands), np.float32)
 
         raster = str(folder / "raster.tif")
         options = [*self.options, "BIGTIFF=IF_SAFER", "SPARSE_OK=TRUE"]

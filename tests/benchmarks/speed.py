@@ -9,6 +9,7 @@ from itertools import product
 from pathlib import Path
 
 import numpy as np
+from osgeo import gdal
 from sklearn.metrics import average_precision_score
 from threadpoolctl import threadpool_limits
 
@@ -54,9 +55,9 @@ def pwem_row():
 
 
 def check_rows():
-    for bands, layout in (("correlated", LARGE), ("independent", replace(LARGE, texture=0))):
+    for classes, layout in (("distinct", LARGE), ("overlapping", replace(LARGE, noise=600))):
         ours, theirs, megabytes, *_ = beside_peer("check", layout, speed_peers.cleanlab_default)
-        row(f"`check`, 990,000 pixels, {bands} noise", ours, 2, megabytes, "cleanlab's default", theirs)
+        row(f"`check`, 990,000 pixels, {classes} classes", ours, 2, megabytes, "cleanlab's default", theirs)
 
 
 def small_work_rows():
@@ -72,12 +73,14 @@ def small_work_rows():
 def pwem_on_real_scenes(data):
     """Average precision on each case of planted mixed errors: ours, and the loop's."""
     found = []
+    gdal.PushErrorHandler("CPLQuietErrorHandler")  # one scene has a harmless fault in its header
     for name, seed in product(cases.SCENES, range(3)):
         case = cases.plant(cases.load(data, name), name, "mixed", seed)
         ours = api.pwem(api.Samples.of(case.spectra, case.label)).confidence
         with threadpool_limits(1):
             theirs = speed_peers.gaussian_mixture_loop(case.spectra, case.label)
         found.append([measures.average_precision(case, each) for each in (ours, theirs)])
+    gdal.PopErrorHandler()
     return np.array(found)
 
 

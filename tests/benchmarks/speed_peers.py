@@ -1,5 +1,6 @@
 """What a Python user would write in place of each detector."""
 
+import warnings
 from itertools import combinations
 
 import numpy as np
@@ -50,7 +51,9 @@ def cleanlab_default(spectra, label):
 
     folds = StratifiedKFold(5, shuffle=True, random_state=0)
     model = LogisticRegression(max_iter=200)
-    held_out = cross_val_predict(model, scale(spectra.astype(float)), label, cv=folds, method="predict_proba")
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # on well-separated classes, the fit runs into its limit of steps
+        held_out = cross_val_predict(model, scale(spectra.astype(float)), label, cv=folds, method="predict_proba")
     return get_label_quality_scores(label, held_out)
 
 
