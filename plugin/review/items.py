@@ -8,6 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..core.samples import Samples
+from ..core.scores import Suspect
+
 _TEXTS = ("given", "suggested", "kind", "reason")
 
 
@@ -39,6 +42,17 @@ class Items:
         texts = np.array([[getattr(item, name) for name in _TEXTS] for item in items], object)
         rows = np.concatenate([np.zeros(0, int), *(item.rows for item in items)])
         return cls.packed(rows, np.array([len(item.rows) for item in items], int), texts.reshape(-1, len(_TEXTS)))
+
+    @classmethod
+    def of_suspects(cls, suspects: Sequence[Suspect], samples: Samples) -> Items:
+        """Column by column, since an object for each would wake the garbage collector, which stalls the dock."""
+        rows = np.concatenate([np.zeros(0, int), *(each.pixels for each in suspects)])
+        sizes = np.array([len(each.pixels) for each in suspects], int)
+        names, texts = np.array([*samples.classes, ""], object), np.empty((len(suspects), len(_TEXTS)), object)
+        texts[:, 0] = names[samples.label[rows[np.cumsum(sizes) - sizes]]]
+        texts[:, 1] = names[[-1 if each.suggested is None else each.suggested for each in suspects]]
+        texts[:, 2], texts[:, 3] = [each.kind.value for each in suspects], [each.reason for each in suspects]
+        return cls.packed(rows, sizes, texts)
 
     @classmethod
     def packed(cls, rows: np.ndarray, sizes: np.ndarray, texts: np.ndarray) -> Items:

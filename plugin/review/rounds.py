@@ -12,7 +12,7 @@ from ..core.progress import Progress
 from ..core.samples import Samples
 from ..core.scores import Scores
 from .decisions import Decision, apply_decisions
-from .items import Item, Items
+from .items import Items
 from .portraits import Portrait, portraits
 
 
@@ -36,19 +36,7 @@ def score(
     corrected = corrected.subset(remains)
     origin = np.flatnonzero(remains)
     scores = with_overlaps(corrected, detect(corrected, progress.part(0, 0.9)))
-    names = corrected.classes
-    items = Items.of(
-        [
-            Item(
-                each.pixels,
-                names[corrected.label[each.pixels[0]]],
-                "" if each.suggested is None else names[each.suggested],
-                each.kind.value,
-                each.reason,
-            )
-            for each in scores.suspects
-        ]
-    )
+    items = Items.of_suspects(scores.suspects, corrected)
     progress(0.95)
     worst_first = items.rows[np.lexsort((scores.confidence[items.rows], items.owner))]
     unseen = ~corrected.reviewed
