@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 from osgeo import gdal
@@ -10,6 +12,7 @@ from qgis.core import (
     QgsVectorLayer,
 )
 
+from support.disk import room_for
 from support.files import TRANSFORM, read_raster
 from support.scene import HEIGHT, NAMES, WIDTH, WRONG, Log, run
 
@@ -119,4 +122,14 @@ def test_cancelling_leaves_no_output(scene, percent):
     log.progressChanged.connect(lambda done: done >= percent and log.cancel())
     with pytest.raises(QgsProcessingException, match="Cancelled"):
         classify(scene, feedback=log, OUTPUT=str(folder / "map.tif"), PROBABILITY=str(folder / "chances.tif"))
+    assert list(folder.iterdir()) == []
+
+
+@pytest.mark.parametrize("share", [0.3, 0.999])
+def test_a_disk_that_fills_while_threads_compress_leaves_no_output(scene, share):
+    inputs = {"INPUT": scene.write_raster(np.tile(scene.cube, (1, 14, 10))), "LEARNER": "logistic"}
+    needed = Path(classify(scene, **inputs, PROBABILITY=scene.path(".tif"))["PROBABILITY"]).stat().st_size
+    folder = scene.folder / "out"
+    with room_for(int(share * needed)), pytest.raises(QgsProcessingException, match="Cannot write"):
+        classify(scene, **inputs, OUTPUT=str(folder / "map.tif"), PROBABILITY=str(folder / "chances.tif"))
     assert list(folder.iterdir()) == []

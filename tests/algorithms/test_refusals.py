@@ -2,8 +2,6 @@
 
 import csv
 import os
-import resource
-import signal
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +10,7 @@ from osgeo import gdal
 from qgis.core import QgsProcessingException, QgsRasterLayer, QgsVectorLayer
 
 from second_opinion.plugin.layers.review_file import ReviewFile
+from support.disk import room_for
 from support.files import box, point
 from support.scene import BOXES, NAMES
 
@@ -177,14 +176,8 @@ def test_an_unwritable_folder(scene):
     ],
 )
 def test_a_full_disk_leaves_no_output(scene, room, ending):
-    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
-    handler = signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (room, limits[1]))
-    try:
+    with room_for(room):
         refused(scene, "Cannot write", SUSPECTS=None, PIXELS=scene.path(ending))
-    finally:
-        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
-        signal.signal(signal.SIGXFSZ, handler)
 
 
 def test_class_names_stay_text_in_spreadsheets_and_reports(scene):
