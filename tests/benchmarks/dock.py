@@ -87,6 +87,7 @@ def open_review(analyst, files, algorithm, **parameters):
 
 
 def main(folder):
+    print()
     analyst = Analyst()
     opening = open_review(analyst, scene(folder, 250_000), "pwem", COUNT=100_000)
     queue = f"{len(analyst.walk.queue.shown):,} items"
