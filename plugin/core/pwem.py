@@ -17,7 +17,7 @@ from .products import product
 from .progress import SILENT, Progress
 from .samples import Samples
 from .scores import Scores, Suspect
-from .threads import blocks, in_threads, one_blas_thread
+from .threads import PRODUCT_WORKERS, blocks, in_threads, one_blas_thread
 
 _FIT_PIXELS = 1_500  # of each class; the rest are scored but do not shape the mixtures
 _PIXELS_A_COLUMN = 10  # a typical pair needs this many for each band that it is clustered on
@@ -123,7 +123,8 @@ class _PairModels:
             return votes
 
         votes: dict[int, list[_Vote]] = {index: [] for index in self._rows}
-        for index, vote in chain.from_iterable(in_threads(fit_pair, list(combinations(self._rows, 2)), progress)):
+        pairs = list(combinations(self._rows, 2))
+        for index, vote in chain.from_iterable(in_threads(fit_pair, pairs, progress, PRODUCT_WORKERS)):
             votes[index].append(vote)
         return votes
 
@@ -140,4 +141,4 @@ class _PairModels:
             share = np.concatenate([vote.share / len(own) for vote in own], dtype=np.float32)[None]
             size = max(256, _BLOCK_VALUES // max(mixtures.coefficients.shape))
             tasks += [(mixtures, share, rows[block]) for block in blocks(len(rows), size)]
-        list(in_threads(score_block, tasks, progress))
+        list(in_threads(score_block, tasks, progress, PRODUCT_WORKERS))

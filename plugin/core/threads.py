@@ -22,6 +22,8 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 WORKERS = min(os.cpu_count() or 1, 8)  # each holds a block in memory
+# For work that is mostly large products. Where BLAS cannot be held to one thread, it is left the cores.
+PRODUCT_WORKERS = WORKERS if ThreadpoolController else 1
 
 
 @contextmanager
@@ -37,10 +39,12 @@ def _controller(modules: int) -> Any:
     return ThreadpoolController()
 
 
-def in_threads(work: Callable[[Item], Result], items: Sequence[Item], progress: Progress = SILENT) -> Iterator[Result]:
+def in_threads(
+    work: Callable[[Item], Result], items: Sequence[Item], progress: Progress = SILENT, workers: int = WORKERS
+) -> Iterator[Result]:
     """The results in order. Only a few items are under way at a time, so memory stays flat and cancelling is quick."""
-    with one_blas_thread(), ThreadPoolExecutor(WORKERS) as pool:
-        ahead = 2 * WORKERS
+    with one_blas_thread(), ThreadPoolExecutor(workers) as pool:
+        ahead = 2 * workers
         running: deque[Future[Result]] = deque(pool.submit(work, item) for item in items[:ahead])
         try:
             for index in range(len(items)):

@@ -1,6 +1,7 @@
 """Each piece of work beside its peer, with its peak memory."""
 
 import argparse
+import json
 import tempfile
 import warnings
 from dataclasses import replace
@@ -60,6 +61,18 @@ def check_rows():
         row(f"`check`, 990,000 pixels, {classes} classes", ours, 2, megabytes, "cleanlab's default", theirs)
 
 
+def without_threadpoolctl_rows():
+    with tempfile.TemporaryDirectory() as folder:
+        raster, labels, _ = MEDIUM.write(Path(folder), seed=7)
+        for algorithm, module in product(("check", "pwem"), ("watch", "as_installed")):
+            parameters = json.dumps(parameters_for(algorithm, raster, labels, folder))
+            found = result_of(f"benchmarks.{module}", algorithm, parameters)
+            work = (
+                f"`{algorithm}`, 90,000 pixels, first run, {'with' if module == 'watch' else 'without'} threadpoolctl"
+            )
+            row(work, found["seconds"], "", found["megabytes"])
+
+
 def small_work_rows():
     with tempfile.TemporaryDirectory() as folder:
         raster, labels, _ = SMALL.write(Path(folder), seed=7)
@@ -94,6 +107,7 @@ def main(data):
         precision["Real scenes, mixed errors"] = pwem_on_real_scenes(data)
     classify_rows()
     small_work_rows()
+    without_threadpoolctl_rows()
     print("\n| Average precision | Cases | `pwem` | The loop | Cases lower | Worst case |\n" + "|---" * 6 + "|")
     for name, table in precision.items():
         gap = table[:, 0] - table[:, 1]
