@@ -97,6 +97,14 @@ def pwem_on_real_scenes(data):
     return np.array(found)
 
 
+def print_precision(precision):
+    print("\n| Average precision | Cases | `pwem` | The loop | Cases lower | Worst case |\n" + "|---" * 6 + "|")
+    for name, table in precision.items():
+        gap = table[:, 0] - table[:, 1]
+        means, worst = "{:.3f} | {:.3f}".format(*table.mean(axis=0)), table[gap.argmin()]
+        print(f"| {name} | {len(gap)} | {means} | {np.sum(gap < 0)} | {worst[0]:.3f} against {worst[1]:.3f} |")
+
+
 def main(data):
     print(HEADING)
     precision = {"The timed simulated scenes": pwem_row()}
@@ -108,11 +116,7 @@ def main(data):
     classify_rows()
     small_work_rows()
     without_threadpoolctl_rows()
-    print("\n| Average precision | Cases | `pwem` | The loop | Cases lower | Worst case |\n" + "|---" * 6 + "|")
-    for name, table in precision.items():
-        gap = table[:, 0] - table[:, 1]
-        means, worst = "{:.3f} | {:.3f}".format(*table.mean(axis=0)), table[gap.argmin()]
-        print(f"| {name} | {len(gap)} | {means} | {np.sum(gap < 0)} | {worst[0]:.3f} against {worst[1]:.3f} |")
+    print_precision(precision)
     if not data.is_dir():
         print(f"\nThe figures that need real data are left out, since {data} is not there.")
 
