@@ -7,6 +7,7 @@ import re
 from qgis.core import QgsCategorizedSymbolRenderer, QgsMapLayer, QgsProject, QgsRasterLayer, QgsVectorLayer
 
 from ..plugin.layers.geometry import POLYGONS
+from ..plugin.layers.score_tables import SUSPECT_COLUMNS
 from ..plugin.processing.origin import ORIGIN
 
 _LABEL_WORDS = re.compile(r"label|train|roi|sample|truth|geol|litho|unit|class|(?<![a-z])gt(?![a-z])", re.IGNORECASE)
@@ -41,7 +42,7 @@ def guess_labels(project: QgsProject, active: QgsMapLayer | None) -> QgsMapLayer
     vectors = [
         layer
         for layer in _from_the_top(project)
-        if isinstance(layer, QgsVectorLayer) and layer.isSpatial() and not layer.customProperty(ORIGIN)
+        if isinstance(layer, QgsVectorLayer) and layer.isSpatial() and not _holds_suspects(layer)
     ]
     codes = (each for each in _raster_files(project) if each.bandCount() == 1 and _LABEL_WORDS.search(each.name()))
     return max(vectors, key=promise, default=next(codes, None))
@@ -55,6 +56,11 @@ def guess_field(layer: QgsVectorLayer) -> str:
     likely = [name for word in _FIELD_WORDS for name in names if re.search(word, name, re.IGNORECASE)]
     others = sorted(layer.fields(), key=lambda field: (bool(_IDS.match(field.name())), field.isNumeric()))
     return next(iter(likely + [field.name() for field in others]), "")
+
+
+def _holds_suspects(layer: QgsVectorLayer) -> bool:
+    """By its fields, since a file opened without its style has no origin."""
+    return set(SUSPECT_COLUMNS) <= set(layer.fields().names())
 
 
 def _from_the_top(project: QgsProject) -> list[QgsMapLayer]:

@@ -18,6 +18,8 @@ from .outlines import outline
 from .sources import FeatureSource
 from .tables import Row, Table
 
+SUSPECT_COLUMNS = {"rank": int, "class": str, "suggested": str, "confidence": float, "kind": str, "reason": str}
+SUSPECT_COLUMNS |= {"pixels": int, "feature": int, "score": float, "scene": str}
 _BLOCK_PIXELS = 5_000
 
 
@@ -46,9 +48,7 @@ def suspects_table(
             ]
             yield shape, attributes
 
-    columns = {"rank": int, "class": str, "suggested": str, "confidence": float, "kind": str, "reason": str}
-    columns |= {"pixels": int, "feature": int, "score": float, "scene": str}
-    return Table(fields(columns), QgsWkbTypes.Type.MultiPolygon, projectors[0].target, rows())
+    return Table(fields(SUSPECT_COLUMNS), QgsWkbTypes.Type.MultiPolygon, projectors[0].target, rows())
 
 
 def features_table(sampled: Sampled, scores: Scores, labels: FeatureSource, progress: Progress) -> Table:

@@ -9,6 +9,8 @@ from qgis.core import QgsFeature, QgsGeometry, QgsRasterLayer, QgsVectorLayer
 
 from second_opinion.plugin.core import check as check_module
 from second_opinion.plugin.layers.review_file import ReviewFile
+from second_opinion.plugin.processing.origin import ORIGIN
+from second_opinion.ui.guesses import guess_labels
 from support.dock import wait
 from support.files import point, write_labels
 from support.scene import BOXES, HEIGHT, NAMES, WIDTH
@@ -34,6 +36,15 @@ def test_the_layers_and_the_field_are_guessed(analyst, scene):
     assert (parameters["INPUT"], parameters["CLASS_FIELD"]) == (image.id(), "Lithology")
     analyst.find()
     assert analyst.page.card.other.name.text() == "granite"
+
+
+def test_suspects_opened_without_their_style_are_not_taken_for_the_labels(analyst, scene, tmp_path):
+    suspects = str(tmp_path / "geology.gpkg")
+    scene.detect(OUTPUT=str(tmp_path / "geology.tif"), SUSPECTS=suspects)
+    labels = analyst.add(scene.labels, "mapped")
+    opened = analyst.add(suspects, "geology")
+    assert not opened.customProperty(ORIGIN)
+    assert guess_labels(analyst.project, opened) is labels
 
 
 def test_one_click_goes_from_an_empty_project_to_the_samples_first_suspect(analyst, home):
