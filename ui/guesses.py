@@ -59,8 +59,8 @@ def guess_field(layer: QgsVectorLayer) -> str:
 
 
 def _holds_suspects(layer: QgsVectorLayer) -> bool:
-    """By its fields, since a file opened without its style has no origin."""
-    return set(SUSPECT_COLUMNS) <= set(layer.fields().names())
+    """A file opened without its style has no origin, so its fields count too."""
+    return bool(layer.customProperty(ORIGIN)) or set(SUSPECT_COLUMNS) <= set(layer.fields().names())
 
 
 def _from_the_top(project: QgsProject) -> list[QgsMapLayer]:

@@ -47,6 +47,16 @@ def test_suspects_opened_without_their_style_are_not_taken_for_the_labels(analys
     assert guess_labels(analyst.project, opened) is labels
 
 
+def test_suspects_that_lost_a_field_are_not_taken_for_the_labels(analyst, scene):
+    suspects = scene.path(".gpkg")
+    scene.detect(SUSPECTS=suspects)
+    labels = analyst.add(scene.labels, "mapped")
+    opened = analyst.add(suspects, "geology")
+    assert opened.dataProvider().deleteAttributes([opened.fields().indexOf("scene")])
+    opened.updateFields()
+    assert guess_labels(analyst.project, opened) is labels
+
+
 def test_one_click_goes_from_an_empty_project_to_the_samples_first_suspect(analyst, home):
     analyst.start.sample.click()
     analyst.settle()
