@@ -63,10 +63,9 @@ lint: $(LINT)/ready
 reference: $(TEST)/ready
 	$(RUN) $(TEST)/bin/python -m support.reference
 
-# Without a NAME, all the speed tables. ARGS replaces the data folder as the benchmark's arguments.
-run_benchmark = $(RUN) $(BENCHMARK)/bin/python -m benchmarks.$(1) $(or $(ARGS),$(if $(filter interfaces scale dock,$(1)),,$(DATA)))
+# NAME is a group (speed, accuracy, papers) or one of its scripts (papers.experiments). WRITE=1 updates the manual.
 benchmark: $(BENCHMARK)/ready
-	@$(foreach name,$(or $(NAME),speed interfaces scale dock),$(call run_benchmark,$(name)) &&) true
+	@$(RUN) $(BENCHMARK)/bin/python -m benchmarks $(or $(NAME),speed) --data $(DATA) $(if $(WRITE),--write) $(ARGS)
 
 zip:
 	@mkdir -p dist

@@ -19,10 +19,10 @@ from support import session
 from support.files import read_raster
 from support.scene import run
 
+from ..accuracy.referee import cases, measures
 from . import speed_peers
 from .classify_speed import classify_rows
 from .jobs import DETECTORS, parameters_for
-from .referee import cases, measures
 from .requery_speed import ROUNDS
 from .simulated import LARGE, MEDIUM, SMALL
 from .timing import HEADING, at_best_threads, row, seconds
@@ -66,7 +66,7 @@ def without_threadpoolctl_rows():
         raster, labels, _ = MEDIUM.write(Path(folder), seed=7)
         for algorithm, module in product(("check", "pwem"), ("watch", "as_installed")):
             parameters = json.dumps(parameters_for(algorithm, raster, labels, folder))
-            found = result_of(f"benchmarks.{module}", algorithm, parameters)
+            found = result_of(f"benchmarks.speed.{module}", algorithm, parameters)
             work = (
                 f"`{algorithm}`, 90,000 pixels, first run, {'with' if module == 'watch' else 'without'} threadpoolctl"
             )
@@ -79,7 +79,7 @@ def small_work_rows():
         for algorithm in DETECTORS:
             first = in_own_process(algorithm, parameters_for(algorithm, raster, labels, folder))
             row(f"`{algorithm}`, 5,000 pixels, first run", first["seconds"], "under 1 s", first["megabytes"])
-    median = sorted((result_of("benchmarks.load_speed") for _ in range(5)), key=lambda load: load["seconds"])[2]
+    median = sorted((result_of("benchmarks.speed.load_speed") for _ in range(5)), key=lambda load: load["seconds"])[2]
     row("loading the plugin", median["seconds"], "under 0.05 s", median["megabytes"])
 
 
@@ -110,7 +110,7 @@ def main(data):
     precision = {"The timed simulated scenes": pwem_row()}
     check_rows()
     if data.is_dir():
-        found = result_of("benchmarks.requery_speed", str(data))
+        found = result_of("benchmarks.speed.requery_speed", str(data))
         row(f"re-query, {ROUNDS} rounds on Shuttle", target=5, peer="scikit-learn, refitted each round", **found)
         precision["Real scenes, mixed errors"] = pwem_on_real_scenes(data)
     classify_rows()

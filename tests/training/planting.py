@@ -21,7 +21,7 @@ from functools import partial
 import numpy as np
 from scipy import ndimage
 
-from .referee.cases import Case
+from benchmarks.accuracy.referee.cases import Case
 
 KINDS = ("blobs", "soft", "most", "strips", "lumped", "swaps", "contacts", "survey", "both")
 

@@ -6,8 +6,8 @@ import numpy as np
 
 from support import session
 
+from .rows import beside_peer, print_precision
 from .simulated import MEDIUM
-from .speed import beside_peer, print_precision
 from .speed_peers import gaussian_mixture_loop
 
 SEEDS = range(1000, 1030)

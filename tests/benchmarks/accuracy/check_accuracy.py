@@ -13,9 +13,10 @@ import numpy as np
 from second_opinion.plugin.core.detectors.check import CheckScores, check
 from second_opinion.plugin.core.detectors.check.error_model import ErrorModel
 from second_opinion.plugin.core.scores import DOUBTFUL
+from training import fit_check
 
-from . import check_scenes, fit_check
-from .markdown import print_table
+from ..tables import print_table
+from . import check_scenes
 from .referee import cases, measures, peers
 
 

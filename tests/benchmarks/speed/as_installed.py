@@ -5,4 +5,4 @@ import sys
 
 if __name__ == "__main__":
     sys.modules["threadpoolctl"] = None
-    runpy.run_module("benchmarks.watch", run_name="__main__")
+    runpy.run_module("benchmarks.speed.watch", run_name="__main__")

@@ -9,8 +9,9 @@ from pathlib import Path
 import numpy as np
 from sklearn.metrics import average_precision_score
 
+from benchmarks.accuracy.referee import cases
+
 from . import fit_check
-from .referee import cases
 
 GROUPS = {
     "point": [

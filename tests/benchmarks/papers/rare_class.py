@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from .planting import copy_of
-from .referee import cases
+from training.planting import copy_of
+
+from ..accuracy.referee import cases
 
 WRONG_SHARE = 0.25
 

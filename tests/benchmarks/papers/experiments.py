@@ -28,7 +28,7 @@ from second_opinion.plugin.report.charts import lines
 from second_opinion.plugin.report.experiment_report import experiment_report
 from second_opinion.plugin.report.page import Page
 
-from .markdown import print_table
+from ..tables import print_table
 
 # The paper does not print its expert's rules. These pair the classes that look alike in an outdoor photograph.
 CONFUSABLE = [("sky", "cement"), ("cement", "path"), ("foliage", "grass"), ("window", "brickface", "foliage")]
@@ -138,6 +138,6 @@ def main(data, out, trials):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--out", type=Path, default=Path(__file__).parents[2] / "build" / "papers")
+    parser.add_argument("--out", type=Path, default=Path(__file__).parents[3] / "build" / "papers")
     parser.add_argument("--trials", type=int, default=1, help="of Figures 3 to 5; the paper takes 10")
     main(**vars(parser.parse_args()))

@@ -1,4 +1,4 @@
-"""The dock's speed, on generated scenes: `python -m benchmarks.dock`."""
+"""The dock's speed, on generated scenes: `python -m benchmarks.speed.dock`."""
 
 import os
 import tempfile

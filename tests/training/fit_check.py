@@ -11,11 +11,11 @@ from pathlib import Path
 import numpy as np
 from osgeo import gdal
 
+from benchmarks.accuracy.referee import cases
 from second_opinion.plugin.core.detectors.check.error_model import FILE, ErrorModel
 from second_opinion.plugin.core.samples import Samples
 
 from . import planting, training
-from .referee import cases
 
 FIRST_SEED = 10  # lower seeds are for measuring only
 # Cases of each kind for each scene: as published, and as variants of it.

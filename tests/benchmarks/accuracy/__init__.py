@@ -1,0 +1,1 @@
+"""How often the results are right, on real scenes."""
