@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from .classes import require_two_classes
 from .errors import MAX_CLASSES, SecondOpinionError
+from .imagery import Imagery, NativeGrids
 from .messages import listed
 from .numerics.groups import number_by_appearance
 from .numerics.outliers import clip_outliers, frequent_fill
@@ -67,6 +68,8 @@ class Samples:
     # Only for an image that was resampled to a finer grid; see data/read/native_resolution.py.
     native_place: np.ndarray | None = None  # the place of its native pixel, on the grid of those
     native_centre: np.ndarray | None = None  # it lies at the centre of that pixel
+    native_grids: NativeGrids | None = None
+    imagery: Imagery | None = None  # the same bands around the labels; None for a plain table
     has_positions: bool = True  # False for a plain table, whose rows and columns are made up
 
     @classmethod

@@ -9,6 +9,7 @@ from typing import TypeVar
 import numpy as np
 
 from .enums import Kind
+from .imagery import NativeImagery
 from .numerics.groups import means, ranges, run_starts
 from .progress import Progress
 from .samples import Samples, row_and_col
@@ -61,6 +62,8 @@ def on_native_pixels(samples: Samples, detect: Callable[[Samples], AnyScores]) -
     row, col = row_and_col(samples.native_place[central])
     reviewed = np.logical_and.reduceat(samples.reviewed[order], starts)
     coarse = replace(samples.only(central), row=row, col=col, native_place=None, native_centre=None)
+    if samples.imagery and samples.native_grids:
+        coarse = replace(coarse, imagery=NativeImagery(samples.imagery, samples.native_grids))
     scores = detect(replace(coarse, reviewed=reviewed, confirmed=coarse.confirmed & reviewed))
 
     confidence = np.empty(len(samples), np.float32)

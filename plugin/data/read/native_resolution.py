@@ -14,10 +14,11 @@ from itertools import chain, product
 
 import numpy as np
 
+from ...core.imagery import NativeGrids
 from ...core.numerics.groups import look_up, rows_of
 from ...core.progress import Progress
 from ...core.samples import MAX_SIDE, Samples, place
-from ..grid import Window
+from ..grid import Grid, Window
 from .nodata import fills_among
 from .stack import Stack
 
@@ -59,6 +60,11 @@ class Axis:
     def moved(self, row: int, col: int) -> Axis:
         """From a window that starts there to the whole image."""
         return Axis(self.down, self.across, (self.start - self.down * row - self.across * col) % 1)
+
+    def from_zero(self, grid: Grid) -> Axis:
+        """With a count above 0 all over the image, also where the grid is rotated."""
+        lowest = min(self.down * grid.height, 0) + min(self.across * grid.width, 0)
+        return self if self in UNCHANGED else replace(self, start=self.start + 1 + np.ceil(-lowest))
 
 
 UNCHANGED = Axis(1, 0), Axis(0, 1)
@@ -259,7 +265,7 @@ def with_native_pixels(
     stacks: Sequence[Stack], samples: Samples, is_polygon: np.ndarray, progress: Progress
 ) -> tuple[list[Stack], Samples]:
     """`is_polygon` says of each row whether a polygon gave it."""
-    stacks = list(stacks)
+    stacks, transform = list(stacks), np.tile(np.eye(2, 3), (len(stacks), 1, 1))
     for number, stack in enumerate(progress.over(stacks)):
         own = rows_of(samples.scene, number)
         columns = _spread_columns(stack)
@@ -268,7 +274,9 @@ def with_native_pixels(
             continue
         if samples.native_place is None or samples.native_centre is None:
             places, centres = place(samples.row, samples.col), np.ones(len(samples), bool)
-            samples = replace(samples, native_place=places, native_centre=centres)
+            samples = replace(samples, native_place=places, native_centre=centres, native_grids=NativeGrids(transform))
+        grid = replace(grid, waves=(grid.waves[0].from_zero(stack.grid), grid.waves[1].from_zero(stack.grid)))
+        transform[number] = [[wave.down, wave.across, wave.start] for wave in grid.waves]
         values = samples.spectra[own][:, columns[grid.repeated if grid.repeated.any() else ~grid.finer]]
         pixels = samples.feature[own], samples.row[own], samples.col[own], is_polygon[own], values
         places[own], centres[own] = _assign(grid, *pixels, progress)
@@ -333,7 +341,6 @@ def _assign(
     # The small offset decides a centre that falls on the edge between two pixels.
     is_centre = (np.abs(inverse @ (np.array(counts) % 1 - 0.5) - 0.03) <= 0.5).all(axis=0)
     down, across = (np.floor(count).astype(np.int64) for count in counts)
-    down, across = down - min(down.min(), 0), across - min(across.min(), 0)
     width = across.max() + 2
     cell = (feature.astype(np.int64) * (down.max() + 2) + down) * width + across
     centres = np.flatnonzero(is_centre)

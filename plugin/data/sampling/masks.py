@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -18,9 +19,13 @@ class Mask:
     keeps: bool = False  # keep the area, and leave out the rest
 
     def hides(self, stack: Stack, places: np.ndarray) -> np.ndarray:
+        return self.on(stack)(places)
+
+    def on(self, stack: Stack) -> Callable[[np.ndarray], np.ndarray]:
+        """`hides` for one raster, to be asked many times."""
         if isinstance(self.area, Shapes):
-            return rasterise(self.area, stack.grid).cover(places) != self.keeps
+            runs = rasterise(self.area, stack.grid)
+            return lambda places: runs.cover(places) != self.keeps
         both = Stack.open(stack.rasters[0].source, [self.area])
-        first = next(band for band in both.bands if band.raster == 1)
-        values = replace(both, bands=(first,)).read_pixels(*row_and_col(places))[:, 0]
-        return (np.nan_to_num(values) != 0) != self.keeps
+        first = replace(both, bands=(next(band for band in both.bands if band.raster == 1),))
+        return lambda places: (np.nan_to_num(first.read_pixels(*row_and_col(places))[:, 0]) != 0) != self.keeps

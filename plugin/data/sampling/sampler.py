@@ -22,6 +22,7 @@ from ..read.screening import Screening, pack, screen
 from ..read.stack import Stack
 from .masks import Mask
 from .skipped import SkipLog
+from .surroundings import StackImagery
 
 
 @dataclass(frozen=True)
@@ -171,6 +172,8 @@ def sample(
     progress(0.92)
     is_polygon = np.concatenate([each.shapes.kind == POLYGON for each in scenes])[part]
     stacks, samples = with_native_pixels(stacks, samples, is_polygon, progress.part(0.92, 0.98))
+    hidden = [each.mask.on(stack) if each.mask else None for each, stack in zip(scenes, stacks)]
+    samples = replace(samples, imagery=StackImagery(stacks, hidden))
     if covered and yielded.size:
         rows, part = _with_yielded(place(row, col, scene), part, *yielded)
         owner = owner_of[part]

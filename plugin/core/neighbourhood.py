@@ -1,0 +1,119 @@
+"""What the ground around a pixel is like. The check and the classifiers use these same features."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import linalg
+
+from .imagery import Imagery, read_around
+from .numerics.groups import members
+from .numerics.linalg import product
+from .numerics.projection import principal_components
+from .numerics.threads import in_threads
+from .progress import SILENT, Progress
+from .samples import Samples, place
+
+SCALES = (1.5, 4.0)  # of the Gaussian means, in pixels
+MARGIN = 12  # pixels; nothing further off has any effect
+TEXTURES = 4  # the leading components, whose local variance is a feature
+_COMPONENTS, _SMOOTHED = 96, 16
+_TILE = 128
+_FIT_TILES = 12
+_MAX_DEVIATIONS = 8  # a cloud or a fill value beside a label counts for no more than this
+
+
+@dataclass(frozen=True)
+class Neighbourhood:
+    """For each scale: the local means of the minimum noise fraction's components, then the logs of local variances."""
+
+    mean: np.ndarray  # (bands,)
+    axes: np.ndarray  # (bands, components) to components of deviation 1 over the labelled pixels
+
+    @classmethod
+    def fit(cls, samples: Samples, imagery: Imagery) -> Neighbourhood:
+        """Noise is what differs between pixels that lie side by side, in a few tiles that hold labels."""
+        principal = principal_components(samples.spectra, _COMPONENTS)
+        some = slice(None, None, max(1, len(samples) // 20_000))
+        points = principal(samples.spectra[some])
+        total = np.atleast_2d(np.cov(points.T)) + 1e-6 * np.eye(points.shape[1])
+        limit = _MAX_DEVIATIONS * np.sqrt(np.diag(total))
+        scene, row, col = samples.scene[some], samples.row[some], samples.col[some]
+        found, steps = list(tiles(scene, row, col)), []
+        for rows in found[:: -(-len(found) // _FIT_TILES)]:
+            window, down, across = read_around(imagery, scene[rows[0]], row[rows], col[rows], 1)
+            for south, east in ((0, 1), (1, 0), (0, -1), (-1, 0)):
+                step = principal(window[:, down + south, across + east].T) - points[rows]
+                steps.append(np.clip(step[np.isfinite(step).all(axis=1)], -limit, limit))
+        step = np.vstack(steps).astype(np.float64)
+        # With no pixels side by side, the prior leaves the principal components as they are.
+        noise = (product(step.T, step) / 2 + 10 * np.eye(len(total))) / (len(step) + 10) + 1e-3 * np.eye(len(total))
+        variance, axes = (each[..., ::-1][..., :_SMOOTHED] for each in linalg.eigh(total, noise))
+        axes = np.asarray(principal.axes) @ axes * variance**-0.5 / principal.scale[:, None]
+        return cls(principal.mean, axes.astype(np.float32))
+
+    def projection(self, spectra: np.ndarray) -> np.ndarray:
+        """(pixels, components) of single pixels."""
+        return product(spectra - self.mean, self.axes)
+
+    @property
+    def blocks(self) -> list[slice]:
+        """The features' columns: means, then variances, for each scale in turn."""
+        count = self.axes.shape[1]
+        ends = np.cumsum([count, min(count, TEXTURES)] * len(SCALES)).tolist()
+        return [slice(start, end) for start, end in zip([0, *ends], ends)]
+
+    def at(
+        self, imagery: Imagery, scene: np.ndarray, row: np.ndarray, col: np.ndarray, progress: Progress = SILENT
+    ) -> np.ndarray:
+        """(pixels, features). Only the ground near these pixels is read, a tile at a time."""
+        features = np.empty((len(row), self.blocks[-1].stop), np.float32)
+
+        def in_tile(rows: np.ndarray) -> None:
+            features[rows] = self.in_window(*read_around(imagery, scene[rows[0]], row[rows], col[rows], MARGIN))
+
+        list(in_threads(in_tile, list(tiles(scene, row, col)), progress))
+        return features
+
+    def in_window(self, window: np.ndarray, row: np.ndarray, col: np.ndarray) -> np.ndarray:
+        """(pixels, features) for pixels at least `MARGIN` inside the window. Means are over valid pixels only."""
+        components = self.components(window)
+        count, height, width = components.shape
+        valid = np.isfinite(components[0])
+        components[:, ~valid] = 0
+        layers = np.concatenate([valid[None], components, components[:TEXTURES] ** 2])
+        (rows, down), (cols, across) = (np.unique(each, return_inverse=True) for each in (row, col))
+        features = []
+        for scale in SCALES:
+            # As two matrix products, which is several times quicker than a filter, and skips what is not asked for.
+            sums = product(_gaussian(cols, width, scale), layers.reshape(-1, width).T)
+            sums = product(sums.reshape(-1, height), _gaussian(rows, height, scale).T)
+            sums = sums.reshape(len(cols), len(layers), len(rows))[across, :, down]
+            mean, square = np.split(sums[:, 1:] / np.maximum(sums[:, :1], 1e-9), [count], axis=1)
+            variance = np.maximum(square - mean[:, :TEXTURES] ** 2, 0)
+            features += [mean, np.log(variance + 1e-3)]
+        return np.hstack(features)
+
+    def components(self, window: np.ndarray) -> np.ndarray:
+        """(components, height, width), NaN where any band is."""
+        centred = window.reshape(len(window), -1) - self.mean[:, None]
+        components = product(self.axes.T, centred)
+        np.maximum(np.minimum(components, _MAX_DEVIATIONS, out=components), -_MAX_DEVIATIONS, out=components)
+        return components.reshape(-1, *window.shape[1:])
+
+
+def tiles(scene: np.ndarray, row: np.ndarray, col: np.ndarray) -> Iterator[np.ndarray]:
+    """The indices of the pixels in each tile that holds any."""
+    for rows in filter(len, members(scene)):
+        tile = np.unique(place(row[rows] // _TILE, col[rows] // _TILE), return_inverse=True)[1]
+        yield from (rows[each] for each in members(tile))
+
+
+def _gaussian(centres: np.ndarray, length: int, scale: float) -> np.ndarray:
+    """(centres, length) weights, cut off at three times the scale."""
+    distance = np.arange(length, dtype=np.float32)
+    return (np.exp(-0.5 * np.minimum(distance / scale, 4) ** 2) * (distance <= 3 * scale))[
+        np.abs(centres[:, None] - np.arange(length))
+    ]
