@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum
+from functools import cached_property
 from hashlib import sha256
 from typing import NamedTuple
 from uuid import uuid4
 
 import numpy as np
 
-from ..core.numerics.groups import in_longer_runs, run_starts
+from ..core.numerics.groups import in_longer_runs, ranges, run_starts
 from ..core.samples import Samples, place
 
 
@@ -53,6 +54,14 @@ class Label:
     values: Mapping[str, str] = field(default_factory=dict)  # of the fields that tell it from others of its shape
     copies: int = 1  # of it in the layer, alike in all of that; 0 for one that is known to be gone
     id: str = field(default_factory=lambda: uuid4().hex)
+    changes: tuple[str, ...] = ()  # the renamings and moves of the layer that were in force when it was described
+
+
+class Version(NamedTuple):
+    """A label as an edit left it, to which a decision was carried over."""
+
+    label: Label
+    whole: bool
 
 
 @dataclass(frozen=True)
@@ -73,18 +82,38 @@ class Decision:
     reason: str = ""
     confidence: float | None = None
     pixels: int = 0
+    feature_name: str = ""
     # Format version 1 has neither label nor grid.
     label: Label | None = None
     grid: PixelGrid | None = None
     whole: bool = False  # all of the label is meant, also where it gave no pixel
+    versions: tuple[Version, ...] = ()  # oldest first
+    changes: tuple[str, ...] = ()  # as for a label
     id: int = field(default=0, compare=False)  # these two come from the review file
     step: int = field(default=0, compare=False)
     fit: Fit = field(default=Fit.FITS, compare=False)
 
     @property
     def outcome(self) -> str:
-        """The class that the ground has afterwards."""
+        """The class that its pixels have afterwards."""
         return self.new if self.action is Action.RELABEL else self.old
+
+    @property
+    def changes_label(self) -> bool:
+        return self.action in (Action.RELABEL, Action.EXCLUDE)
+
+
+@dataclass(frozen=True)
+class Skip:
+    """An item that is about no label, such as a suggested site, and is not to be offered again."""
+
+    geometry: bytes  # WKB of its place, in the CRS of the decisions
+    kind: str
+    item: str = ""  # its id
+    note: str = ""
+    who: str = ""
+    when: str = ""
+    step: int = field(default=0, compare=False)
 
 
 def digest(decisions: Sequence[Decision]) -> str:
@@ -92,6 +121,25 @@ def digest(decisions: Sequence[Decision]) -> str:
     return sha256(
         b"".join(each.geometry + f"{each.action.value} {each.old}>{each.new};".encode() for each in decisions)
     ).hexdigest()
+
+
+class RowIndex:
+    """The rows of each group, such as a label, found without a search through all of them."""
+
+    def __init__(self, group: np.ndarray) -> None:
+        self._group = group
+
+    def of(self, groups: Sequence[int] | np.ndarray) -> np.ndarray:
+        order, starts = self._index
+        wanted = np.minimum(np.asarray(groups, int), len(starts) - 2)
+        return order[ranges(starts[wanted], starts[wanted + 1] - starts[wanted])]
+
+    @cached_property
+    def _index(self) -> tuple[np.ndarray, np.ndarray]:
+        """It ends with an empty group, which stands for all higher numbers."""
+        starts = np.cumsum(np.r_[0, np.bincount(self._group), 0])
+        keys = self._group.astype(np.uint16) if len(starts) < 1 << 16 else self._group  # sorted in linear time
+        return np.argsort(keys, kind="stable"), starts
 
 
 class Before(NamedTuple):
@@ -111,7 +159,7 @@ class PixelStates:
         self.action = np.full(len(label), UNSEEN, np.int8)
 
     def apply(self, decision: Decision, under: np.ndarray) -> Before:
-        """`under` holds the rows of the decision's label that lie on its ground."""
+        """`under` holds the rows of the decision's label that lie within its outline."""
         present = decision.fit is Fit.PRESENT
         meant = decision.outcome if present else decision.old
         rows = under[np.array([name == meant for name in self.classes])[self.label[under]]]
@@ -126,6 +174,16 @@ class PixelStates:
 
     def restore(self, before: Before) -> None:
         self.label[before.rows], self.action[before.rows] = before.label, before.action
+
+    def copy(self) -> PixelStates:
+        copy = PixelStates(self.classes, self.label)
+        copy.action[:] = self.action
+        return copy
+
+    def same_as(self, other: PixelStates) -> bool:
+        """Of the same rows."""
+        number = np.array([other.classes.index(name) if name in other.classes else -1 for name in self.classes])
+        return np.array_equal(self.action, other.action) and np.array_equal(number[self.label], other.label)
 
     def name(self, row: int) -> str:
         return self.classes[self.label[row]]

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .decisions import CODES, Action, Before, Decision, PixelStates
+from .decisions import CODES, Action, Before, Decision, PixelStates, Skip
 from .queue import Item, ItemKey
 
 
@@ -19,11 +19,12 @@ class Step:
     decisions: Sequence[Decision]
     under: Sequence[np.ndarray]  # each decision's rows
     item_key: ItemKey | None = None  # what was on show
+    skip: Skip | None = None  # in place of decisions
 
 
 @dataclass
 class Inspection:
-    """One piece of ground, however often the analyst changed their mind about it."""
+    """One outline, however often the analyst changed their mind about it."""
 
     first: Decision
     last: Decision
@@ -41,7 +42,7 @@ class Inspection:
 
 class History:
     def __init__(self, states: PixelStates) -> None:
-        self._states = states
+        self.states = states
         self.done: list[Step] = []
         self.undone: list[Step] = []
         self._before: list[list[Before]] = []
@@ -52,13 +53,24 @@ class History:
 
     def undo(self) -> Step:
         for before in reversed(self._before.pop()):
-            self._states.restore(before)
+            self.states.restore(before)
         self.undone.append(self.done.pop())
         return self.undone[-1]
 
     def redo(self) -> Step:
         self._apply(self.undone.pop())
         return self.done[-1]
+
+    def place_of(self, step: Step) -> ItemKey | None:
+        """What must have been on show, for a step that is about to be done again."""
+        last, rows = step.decisions[-1], step.under[-1]
+        meant = np.array([name in (last.old, last.outcome) for name in self.states.classes])[self.states.label[rows]]
+        return ItemKey(int(rows[meant][0]), len(rows)) if meant.any() else None
+
+    def keep_places(self, earlier: Sequence[Step], moved: np.ndarray) -> None:
+        """Take over what was on show at the same steps, before the rows were renumbered."""
+        keys = {step.number: step.item_key.renumbered(moved) for step in earlier if step.item_key}
+        self.done = [replace(step, item_key=keys.get(step.number) or step.item_key) for step in self.done]
 
     @property
     def decisions(self) -> list[Decision]:
@@ -67,6 +79,10 @@ class History:
     @property
     def under(self) -> list[np.ndarray]:
         return [rows for step in self.done for rows in step.under]
+
+    @property
+    def skips(self) -> list[Skip]:
+        return [step.skip for step in self.done if step.skip]
 
     def inspections(self) -> list[Inspection]:
         inspections: list[Inspection] = []
@@ -84,7 +100,7 @@ class History:
 
     def unsure(self) -> list[Decision]:
         """Those that no later decision has settled."""
-        open_to_doubt = self._states.action == CODES[Action.UNSURE]
+        open_to_doubt = self.states.action == CODES[Action.UNSURE]
         unsure = (each for each in self.inspections() if each.last.action is Action.UNSURE)
         return [each.last for each in unsure if open_to_doubt[each.rows].any() or not len(each.rows)]
 
@@ -96,5 +112,5 @@ class History:
         return None
 
     def _apply(self, step: Step) -> None:
-        self._before.append([self._states.apply(*each) for each in zip(step.decisions, step.under)])
+        self._before.append([self.states.apply(*each) for each in zip(step.decisions, step.under)])
         self.done.append(step)

@@ -1,12 +1,12 @@
 """The things to ask about, as a list to work down: filtered, ordered, and each with its state.
 
-They are held in columns, so that 100,000 of them can be sifted between two key presses.
+They are held in columns, so that 100,000 of them can be filtered between two key presses.
 """
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum
 from typing import NamedTuple
 
@@ -17,7 +17,7 @@ from ..core.samples import Samples
 from ..core.scores import Suspect
 from .decisions import CODES, UNSEEN, Action, PixelStates
 
-_TEXTS = ("given", "suggested", "kind", "reason")
+_TEXTS = ("given", "suggested", "kind", "reason", "assessment")
 
 
 class ItemKey(NamedTuple):
@@ -25,15 +25,31 @@ class ItemKey(NamedTuple):
 
     row: int
     size: int = 1  # of the item; the nearest in size is taken
+    id: str = ""  # of an item that has no rows
+
+    def renumbered(self, moved: np.ndarray) -> ItemKey | None:
+        """None if its row is gone."""
+        if self.row < 0:
+            return self
+        return self._replace(row=int(moved[self.row])) if moved[self.row] >= 0 else None
+
+
+class Picked(str, Enum):
+    """The kind of an item that no method flagged. Review files hold the values."""
+
+    PIXEL = "picked on the map"
+    AREA = "drawn on the map"
 
 
 @dataclass(frozen=True, eq=False)
 class Item:
-    rows: np.ndarray  # of the samples as first read, the most doubtful first
+    rows: np.ndarray  # of the samples, the most doubtful first; none for an error of the table
     given: str
     suggested: str = ""
     kind: str = ""
     reason: str = ""
+    assessment: str = ""  # the value of an `Assessment`; empty where the confidence gives it
+    id: str = ""  # where it has no rows
 
 
 @dataclass(frozen=True)
@@ -41,7 +57,7 @@ class Items:
     rows: np.ndarray  # those of each item in turn
     sizes: np.ndarray  # (items,) none is 0
     starts: np.ndarray  # (items,) where each begins in `rows`
-    texts: np.ndarray  # (items, 4) objects: given, suggested, kind and reason
+    texts: np.ndarray  # (items, texts) objects: an item's fields from `given` to `assessment`
 
     @classmethod
     def of(cls, items: Sequence[Item]) -> Items:
@@ -54,7 +70,7 @@ class Items:
         """Column by column, since an object for each would wake the garbage collector, which stalls the dock."""
         rows = np.concatenate([np.zeros(0, int), *(each.pixels for each in suspects)])
         sizes = np.array([len(each.pixels) for each in suspects], int)
-        names, texts = np.array([*samples.classes, ""], object), np.empty((len(suspects), len(_TEXTS)), object)
+        names, texts = np.array([*samples.classes, ""], object), np.full((len(suspects), len(_TEXTS)), "", object)
         texts[:, 0] = names[samples.label[rows[np.cumsum(sizes) - sizes]]]
         texts[:, 1] = names[[-1 if each.suggested is None else each.suggested for each in suspects]]
         texts[:, 2], texts[:, 3] = [each.kind.value for each in suspects], [each.reason for each in suspects]
@@ -91,7 +107,7 @@ class Items:
 
 
 class State(str, Enum):
-    """In the order of the actions' codes."""
+    """In the order of the actions' codes. Bookmarks hold the values."""
 
     OPEN = "to do"
     KEPT = "kept"
@@ -124,10 +140,14 @@ class Entry(NamedTuple):
     def rows(self) -> np.ndarray:
         return self.item.rows if self.pixel is None else np.array([self.pixel])
 
+    def renumbered(self, moved: np.ndarray) -> Entry:
+        pixel = None if self.pixel is None else int(moved[self.pixel])
+        return Entry(replace(self.item, rows=moved[self.item.rows]), pixel)
+
 
 def state_of(states: PixelStates, rows: np.ndarray, given: str) -> State:
     """Open while any of the rows is unseen."""
-    if len(states.unseen(rows)):
+    if not len(rows) or len(states.unseen(rows)):
         return State.OPEN
     return _STATES[_settled(states, rows[:1], np.array([given], object))[0]]
 
@@ -141,17 +161,44 @@ def _settled(states: PixelStates, rows: np.ndarray, given: np.ndarray) -> np.nda
 
 
 class Queue:
-    """A slot is a place in the ordered entries. It stays good while decisions hide or show entries."""
+    """A slot is a place in the ordered entries. It stays good while decisions hide or show entries.
+
+    Items that have no rows lead the queue, in negative slots.
+    """
+
+    _number: np.ndarray  # the item of each slot
+    _row: np.ndarray  # and its first row, or its one pixel
 
     def __init__(self, states: PixelStates) -> None:
         self._states = states
         self.view = View()
+        self.leading: Sequence[Item] = ()
         self.fill(Items.of([]), 0)
 
     def fill(self, items: Items, decided: int) -> None:
         """The first `decided` items come from earlier rounds, and stay at the top."""
         self.items, self._decided = items, decided
+        self._withdrawn = np.zeros(len(items), bool)
         self.arrange(self.view)
+
+    def lead_with(self, items: Sequence[Item]) -> None:
+        self.leading = items
+        self.refresh()
+
+    def withdraw(self, which: np.ndarray) -> None:
+        """Hide the items that a mask picks, and show the others again."""
+        self._withdrawn = which
+        self.refresh()
+
+    def follow(self, states: PixelStates, moved: np.ndarray, dropped: np.ndarray) -> np.ndarray:
+        """To renumbered rows, without the items that a mask picks. Returns the new number of each slot, or -1."""
+        items, kept = self.items, ~dropped[self._number]
+        rows = moved[items.rows[np.repeat(~dropped, items.sizes)]]
+        self.items = Items.packed(rows, np.where(dropped, 0, items.sizes), items.texts)
+        self._states, self._decided = states, int(np.count_nonzero(~dropped[: self._decided]))
+        self._number, self._row = (np.cumsum(~dropped) - 1)[self._number[kept]], moved[self._row[kept]]
+        self.withdraw(np.zeros(len(self.items), bool))
+        return np.where(kept, np.cumsum(kept) - 1, -1)
 
     def arrange(self, view: View) -> None:
         self.view, items = view, self.items
@@ -168,7 +215,7 @@ class Queue:
         self.refresh()
 
     def refresh(self) -> None:
-        """Call it when the marks have changed."""
+        """Call it when the pixels' states have changed."""
         items, action = self.items, self._states.action
         if self.view.by_pixel or not len(items):
             is_open = action[self._row] == UNSEEN
@@ -177,11 +224,21 @@ class Queue:
         state = np.full(len(is_open), UNSEEN, np.int8)
         done = np.flatnonzero(~is_open)
         state[done] = _settled(self._states, self._row[done], items.column("given")[self._number[done]])
-        wanted = self.view.state
-        self.shown = np.flatnonzero(state == _STATES.index(State(wanted))) if wanted else np.arange(len(state))
-        self.open = self.shown[is_open[self.shown]]
+        view, wanted = self.view, ~self._withdrawn[self._number]
+        if view.state:
+            wanted &= state == _STATES.index(State(view.state))
+        leading = [
+            slot
+            for slot, item in enumerate(self.leading, -len(self.leading))
+            if view.given in ("", item.given) and view.kind in ("", item.kind) and view.state in ("", State.OPEN.value)
+        ]
+        self.shown, self.open = (
+            np.r_[np.array(leading, int), np.flatnonzero(each)] for each in (wanted, wanted & is_open)
+        )
 
     def entry(self, slot: int) -> Entry:
+        if slot < 0:
+            return Entry(self.leading[slot])
         number = int(self._number[slot])
         return Entry(self.items[number], int(self._row[slot]) if self.view.by_pixel else None)
 
@@ -203,18 +260,25 @@ class Queue:
         """From this slot on, and then from the top, for those that were skipped."""
         if not len(self.open):
             return None
-        return int(self.open[np.searchsorted(self.open, slot or 0) % len(self.open)])
+        return int(self.open[0 if slot is None else np.searchsorted(self.open, slot) % len(self.open)])
+
+    def first_open_among(self, rows: np.ndarray) -> int | None:
+        slots = self.open[self.open >= 0]
+        return next(iter(slots[np.isin(self._row[slots], rows)].tolist()), None)
 
     def find(self, item_key: ItemKey) -> tuple[int | None, int | None]:
         """The number of an item, and its slot if the filters on class and kind allow one."""
         row, items = item_key.row, self.items
+        if row < 0:
+            slots = enumerate(self.leading, -len(self.leading))
+            return None, next((slot for slot, item in slots if item.id == item_key.id), None)
         newest_first = np.searchsorted(items.starts, np.flatnonzero(items.rows == row), side="right")[::-1] - 1
         if not len(newest_first):
             return None, None
         number = int(newest_first[np.abs(items.sizes[newest_first] - item_key.size).argmin()])
-        slots = np.flatnonzero(self._number == number)
-        slots = slots[self._row[slots] == row] if self.view.by_pixel else slots
-        return number, int(slots[0]) if len(slots) else None
+        own = np.flatnonzero(self._number == number)
+        own = own[self._row[own] == row] if self.view.by_pixel else own
+        return number, int(own[0]) if len(own) else None
 
     def _turns(self, number: np.ndarray) -> np.ndarray:
         """How many entries of its class come before each. Those of earlier rounds get -1."""

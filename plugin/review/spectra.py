@@ -5,8 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import Enum
+from typing import NamedTuple
 
 import numpy as np
+from scipy.ndimage import median_filter
 
 from ..core.numerics.groups import look_up, members
 from ..core.samples import MAX_SIDE, Samples, place
@@ -19,11 +21,38 @@ _AROUND = (_STEPS[:, None] * MAX_SIDE + _STEPS).ravel()
 _ENVELOPE = (10, 50, 90)  # percentiles
 _MIN_HYPERSPECTRAL = 30  # bands
 _GAP_STEPS = 4  # in a hyperspectral file, a jump of this many usual steps is a stretch of removed bands
+_MIN_FOR_A_SPIKE = 5  # bands
+_SPIKE_WINDOW = 9  # bands; a run of up to four can be a spike
+_SPIKE = 0.25  # of a spectrum's range: a band that stands this far above its neighbours is a spike
+_FENCE = 2  # times the range of most bands: what lies further out is left off the plot
 _MIXED_UNITS = 100  # one band varies this many times as much as the usual one, or as little
 
 
 def remove_continuum(x: np.ndarray, spectra: np.ndarray) -> np.ndarray:
     """Each of (pixels, bands) spectra over its upper convex hull; NaN where the hull is not positive. `x` ascends."""
+    hull = _upper_hull(x, spectra)
+    return spectra / np.where(hull > 0, hull, np.nan)
+
+
+def without_spikes(spectra: np.ndarray) -> np.ndarray:
+    """Of narrow bands. One noisy band would otherwise lift the whole continuum."""
+    smooth = median_filter(spectra, (1, _SPIKE_WINDOW), mode="mirror")
+    return np.where(spectra - smooth > _SPIKE * np.ptp(smooth, axis=1, keepdims=True), smooth, spectra)
+
+
+def plotted_range(envelopes: Sequence[np.ndarray]) -> tuple[float, float]:
+    """The lowest and highest value of (rows, bands) tables, less the few bands that would flatten all the others."""
+    values = np.concatenate(envelopes)
+    lows, highs = (np.sort(each[np.isfinite(each)]) for each in (np.fmin.reduce(values), np.fmax.reduce(values)))
+    if not len(lows):
+        return 0.0, 1.0
+    few = 0 if len(lows) < _MIN_FOR_A_SPIKE else max(1, len(lows) // 10)
+    low, high = lows[few], highs[-1 - few]
+    reach = (_FENCE if len(lows) < _MIN_HYPERSPECTRAL else _SPIKE) * (high - low) or np.inf
+    return float(lows[lows >= low - reach][0]), float(highs[highs <= high + reach][-1])
+
+
+def _upper_hull(x: np.ndarray, spectra: np.ndarray) -> np.ndarray:
     hull = spectra.astype(float)
     band = np.arange(len(x))
     corner = np.zeros(len(spectra), int)
@@ -37,7 +66,20 @@ def remove_continuum(x: np.ndarray, spectra: np.ndarray) -> np.ndarray:
         line = height + np.take_along_axis(slopes, following, axis=1) * run
         hull[rows] = np.where((band > at) & (band < following), line, hull[rows])
         corner[rows] = following[:, 0]
-    return spectra / np.where(hull > 0, hull, np.nan)
+    return hull
+
+
+class Pixels(NamedTuple):
+    """Some pixels of one scene, labelled or not."""
+
+    scene: int
+    row: np.ndarray
+    col: np.ndarray
+    spectra: np.ndarray  # of few enough of them to plot
+
+    @classmethod
+    def of(cls, samples: Samples, rows: np.ndarray) -> Pixels:
+        return cls(int(samples.scene[rows[0]]), samples.row[rows], samples.col[rows], samples.spectra[spread(rows)])
 
 
 @dataclass(frozen=True)
@@ -52,33 +94,36 @@ def spread(rows: np.ndarray) -> np.ndarray:
     return rows[:: -(-len(rows) // _MAX_SPECTRA)]
 
 
-def signatures(samples: Samples, confidence: np.ndarray, origin: np.ndarray) -> dict[str, ClassSignature]:
-    """`origin` holds the number by which each row is known outside."""
+def signatures(samples: Samples, confidence: np.ndarray, among: np.ndarray) -> dict[str, ClassSignature]:
+    """Of the rows that the mask `among` picks."""
     places = place(samples.row, samples.col, samples.scene)
-    trusted = ~(confidence < DOUBTFUL)  # also where it was not assessed
+    trusted = among & ~(confidence < DOUBTFUL)  # also where it was not assessed
     found = {}
     for name, own in zip(samples.classes, members(samples.label)):
-        rows = spread(own[trusted[own]] if trusted[own].any() else own)
+        own = own[trusted[own]] if trusted[own].any() else own[among[own]]
+        if not len(own):
+            continue
+        rows = spread(own)
         spectra = samples.spectra[rows]
         median = np.median(spectra, axis=0)
         distance = _distances(spectra, median, spectra.std(axis=0))
-        # A chip shows the ground round a pixel, so one well inside its polygon is better than one at the edge.
+        # A chip shows a pixel's surroundings, so one well inside its polygon is better than one at the edge.
         near, labelled = look_up(places, places[rows, None] + _AROUND)
         alike = labelled & (samples.label[near] == samples.label[rows, None]) & trusted[near]
         best = rows[np.lexsort((distance, -alike.sum(axis=1), distance > np.median(distance)))]
         firsts = np.sort(np.unique(samples.feature[best], return_index=True)[1])[:_MAX_EXAMPLES]
-        found[name] = ClassSignature(spectra, median, origin[best[firsts]])
+        found[name] = ClassSignature(spectra, median, best[firsts])
     return found
 
 
-def closest_class(spectrum: np.ndarray, among: dict[str, ClassSignature], but: str) -> str:
-    """The class to compare with where the method suggests none. Empty if there is no other."""
-    names = [name for name in among if name != but]
-    if not names:
-        return ""
-    medians = np.array([among[name].median for name in names])
-    scale = np.std([each.median for each in among.values()], axis=0)
-    return names[int(_distances(medians, spectrum, scale).argmin())]
+def nearest_classes(spectra: np.ndarray, among: dict[str, ClassSignature]) -> list[str]:
+    """All the classes, first that whose median is nearest to the median of these spectra."""
+    if not among:
+        return []
+    medians = np.array([each.median for each in among.values()])
+    scale = np.sqrt(np.mean([each.spectra.var(axis=0) for each in among.values()], axis=0))
+    order = np.argsort(_distances(medians, np.median(spectra, axis=0), scale), kind="stable")
+    return np.array(list(among), object)[order].tolist()
 
 
 def _distances(spectra: np.ndarray, to: np.ndarray, scale: np.ndarray) -> np.ndarray:
@@ -86,9 +131,9 @@ def _distances(spectra: np.ndarray, to: np.ndarray, scale: np.ndarray) -> np.nda
 
 
 class SpectrumView(str, Enum):
-    VALUES = "Values"
-    CONTINUUM = "Continuum removed"
-    STANDARDISED = "Standardised"
+    VALUES = "values"
+    CONTINUUM = "continuum"
+    STANDARDISED = "standardised"
 
 
 @dataclass(frozen=True)
@@ -99,6 +144,7 @@ class Axis:
     x: np.ndarray
     stretch: np.ndarray  # bands that share a number are joined by a line
     in_nanometres: bool
+    unused: np.ndarray  # (spans, 2): the left and right of each run of bands that is left out or missing
 
     @classmethod
     def of(cls, wavelengths: Sequence[float | None], used: Sequence[int], by_wavelength: bool) -> Axis:
@@ -110,10 +156,14 @@ class Axis:
         column = np.full(len(x), -1)
         column[list(used)] = np.arange(len(used))
         x, column = x[order], column[order]
-        breaks = column < 0
+        breaks, step = column < 0, np.median(np.diff(x)) if len(x) > 1 else 1
         if len(x) >= _MIN_HYPERSPECTRAL:
-            breaks = breaks | (np.diff(x, prepend=x[0]) > _GAP_STEPS * np.median(np.diff(x)))
-        return cls(column[column >= 0], x[column >= 0], np.cumsum(breaks)[column >= 0], bool(by_wavelength))
+            breaks = breaks | (np.diff(x, prepend=x[0]) > _GAP_STEPS * step)
+        shown, stretch = x[column >= 0], np.cumsum(breaks)[column >= 0]
+        ends = np.flatnonzero(np.diff(stretch))
+        margin = np.minimum(step / 2, (shown[ends + 1] - shown[ends]) / 4)
+        unused = np.c_[shown[ends] + margin, shown[ends + 1] - margin]
+        return cls(column[column >= 0], shown, stretch, bool(by_wavelength), unused)
 
     def between(self, low: float, high: float) -> Axis:
         inside = (self.x >= low) & (self.x <= high)
@@ -140,6 +190,8 @@ class Spectra:
         """(3, bands): low, middle and high. The continuum is fitted to the bands of the axis alone."""
         values = spectra[:, axis.columns]
         if view is SpectrumView.CONTINUUM:
+            if len(order := self._spectral.columns) >= _MIN_HYPERSPECTRAL:
+                values = without_spikes(spectra[:, order])[:, np.isin(order, axis.columns)]
             values = remove_continuum(axis.x, values)
         elif view is SpectrumView.STANDARDISED:
             values = (values - self._mean[axis.columns]) / self._scale[axis.columns]

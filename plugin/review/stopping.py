@@ -1,4 +1,4 @@
-"""When to stop: what the looks have found so far, and what may be left."""
+"""When to stop: what the inspections have found so far, and what may be left."""
 
 from __future__ import annotations
 
@@ -9,13 +9,13 @@ import numpy as np
 
 from ..core.messages import counted
 
-RECENT = 20  # looks
+RECENT = 20  # inspections
 _MIN_FOR_A_TREND = 10
 
 
 @dataclass(frozen=True)
-class Outlook:
-    found: Sequence[int]  # the wrong pixels that each look found
+class Findings:
+    found: Sequence[int]  # the wrong pixels that each inspection found
     expected: float | None = None  # wrong pixels among the unreviewed, where the method's confidence is calibrated
 
     @property
@@ -24,7 +24,7 @@ class Outlook:
 
     @property
     def errors_left(self) -> float | None:
-        """The two-pass removal estimate: each further half of the looks would find the same share less again.
+        """The two-pass removal estimate: each further half of the inspections would find the same share less again.
 
         None until the later half has found fewer errors than the earlier.
         """
@@ -39,17 +39,15 @@ class Outlook:
         if not self.found:
             return "Nothing decided yet."
         pixels = counted(sum(self.found), "pixel")
-        return f"{counted(self.errors, 'error')} ({pixels}) found in {counted(len(self.found), 'look')}."
+        return f"{counted(self.errors, 'error')} ({pixels}) found in {counted(len(self.found), 'inspection')}."
 
     @property
     def estimate(self) -> str:
         if self.expected is not None:
             return f"By the scores, about {counted(_rough(self.expected), 'wrong pixel')} may remain."
         if self.errors_left is not None:
-            return (
-                f"At this falling rate, more looks would find about {counted(_rough(self.errors_left), 'more error')}."
-            )
-        return "An estimate of what remains appears once the finds begin to thin out."
+            return f"At this falling rate, about {counted(_rough(self.errors_left), 'more error')} would be found."
+        return "An estimate of what remains appears once errors become rarer."
 
     @property
     def advice(self) -> str:
@@ -58,10 +56,10 @@ class Outlook:
         if len(recent) < _MIN_FOR_A_TREND:
             return ""
         if not hits:
-            verdict = "This is a good place to stop." if len(recent) == RECENT else ""
-            return f"The last {len(recent)} looks found no error. {verdict}".strip()
-        verdict = "Keep going." if hits > len(recent) // 10 else "Errors are getting scarce."
-        return f"{hits} of the last {len(recent)} looks found an error. {verdict}"
+            advice = "This is a good place to stop." if len(recent) == RECENT else ""
+            return f"The last {len(recent)} inspections found no error. {advice}".strip()
+        advice = "Keep going." if hits > len(recent) // 10 else "Errors are becoming rare."
+        return f"{hits} of the last {len(recent)} inspections found an error. {advice}"
 
 
 def _rough(count: float) -> int:

@@ -1,14 +1,14 @@
 """The one way in which a review meets the labels: for the dock, Export, Apply and every algorithm.
 
-`match_review` finds the label of each decision. `Marks` then settles each pixel, whether the result is wanted as rows
-of a table (`MatchedReview.rows`) or as geometries (`MatchedReview.pieces`).
+`match_review` finds the label of each decision. `PixelStates` then settles each pixel, whether the result is wanted
+as rows of a table (`MatchedReview.rows`) or as geometries (`MatchedReview.pieces`).
 """
 
 from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import groupby
 from typing import Any
@@ -18,18 +18,19 @@ from qgis.core import QgsGeometry
 
 from ...core.classes import class_name
 from ...core.messages import counted, listed
-from ...core.numerics.groups import look_up, ranges
+from ...core.numerics.groups import look_up
 from ...core.progress import SILENT, Progress
 from ...core.samples import MAX_SIDE
 from ...data.grid import Grid
 from ...data.scenes import RasterSource
-from ...review.decisions import Action, Decision, Fit, Label, PixelStates
+from ...review.decisions import Action, Decision, Fit, Label, PixelStates, RowIndex, Version
 from ..geometry import POLYGONS
-from ..review.file import Review, ReviewFile
+from ..review.file import Move, Review, ReviewFile
 from .class_values import ClassValues
 from .cutting import divide, joined_lines, merged
 from .decided_pixels import DecidedPixels
 from .label_table import LabelTable
+from .layer_changes import with_layer_changes
 from .originals import Originals, originals
 from .parts import Part
 from .version_1 import with_grids, with_labels
@@ -37,19 +38,13 @@ from .version_1 import with_grids, with_labels
 Piece = tuple[str, QgsGeometry]  # a class, and a single geometry in the labels' CRS
 
 
-class PixelRows:
+class PixelRows(RowIndex):
     """A table of labelled pixels, indexed by the part that gave them."""
 
     def __init__(self, grids: Sequence[Grid], places: np.ndarray, part: np.ndarray) -> None:
         """`places` hold the scene, which is an index into `grids`."""
         self.grids, self.places = grids, places
-        self._order = np.argsort(part, kind="stable")
-        self._part = part[self._order]
-
-    def of(self, parts: Sequence[int]) -> np.ndarray:
-        wanted = np.array(parts, self._part.dtype)
-        first, end = np.searchsorted(self._part, wanted), np.searchsorted(self._part, wanted, "right")
-        return self._order[ranges(first, end - first)]
+        super().__init__(part)
 
 
 @dataclass
@@ -60,6 +55,7 @@ class MatchedReview:
     decisions: list[Decision]  # those in force, each with its fit, and its classes spelt as the labels spell them
     part_of: dict[str, int]  # by label id
     completed: list[Decision]  # of format version 1, whose label has now been found
+    undone: list[Decision] = field(default_factory=list)  # as `decisions`
 
     @property
     def table(self) -> LabelTable:
@@ -74,13 +70,20 @@ class MatchedReview:
 
     @property
     def misfits(self) -> list[Decision]:
-        return self.misfits_among(self.decisions, self.review.undone)
+        return self.misfits_among(self.decisions, self.undone)
 
     def misfits_among(self, in_force: Sequence[Decision], undone: Sequence[Decision]) -> list[Decision]:
         """Those that have no effect, or that cannot be taken back, since their label has changed."""
         applied = {number for edit in self.originals.overridden.values() for number in edit.decisions}
-        stuck = [replace(each, fit=Fit.IRREVERSIBLE) for each in undone if each.id in applied]
+        stuck = [
+            replace(each, fit=Fit.IRREVERSIBLE) for each in undone if each.id in applied and each.fit is not Fit.FITS
+        ]
         return [each for each in in_force if each.fit is Fit.STALE] + stuck
+
+    @cached_property
+    def applied(self) -> set[int]:
+        """The ids of the decisions that the layer shows, and that can be taken back there."""
+        return {number for edit in self.originals.edits for number in edit.decisions}
 
     @cached_property
     def by_part(self) -> dict[int, list[Decision]]:
@@ -98,7 +101,7 @@ class MatchedReview:
         return self._labels[part]
 
     def rows(self, decision: Decision, among: PixelRows) -> np.ndarray:
-        """Those of the decision's label that lie on its ground, on every scene on which the label counts."""
+        """Those of the decision's label that lie within its outline, on every scene on which the label counts."""
         if decision.fit is not Fit.FITS or decision.label is None:
             parts = self.pixels.parts_on(decision) if decision.fit is Fit.PRESENT else []
         else:
@@ -115,20 +118,28 @@ class MatchedReview:
 
     def pieces(self, part: int, progress: Progress = SILENT) -> list[Piece]:
         """What the decisions leave of a label. One that is decided as a whole keeps its exact geometry."""
-        whole = Part(0, self.table.name_of(part), self.table.geometry_of(part))
-        decisions, pieces = self.by_part.get(part, []), [(whole, False)]
-        if all(each.action in (Action.KEEP, Action.UNSURE) for each in decisions):
-            return [(whole.name, whole.geometry)]
-        runs = [list(run) for _, run in groupby(decisions, lambda each: each.grid)]
-        for own in runs:
+        label = self.table.name_of(part), self.table.geometry_of(part)
+        return self.pieces_of(label, self.by_part.get(part, []), progress)
+
+    def divided(self, label: Piece, decisions: Sequence[Decision], progress: Progress) -> list[tuple[Part, bool]]:
+        """Each piece with whether it is excluded."""
+        pieces = [(Part(0, *label), False)]
+        for _, run in groupby(decisions, lambda each: each.grid):
+            own = list(run)
             pieces = [each for piece, excluded in pieces for each in self._decided(piece, excluded, own, progress)]
+        return pieces
+
+    def pieces_of(self, label: Piece, decisions: Sequence[Decision], progress: Progress) -> list[Piece]:
+        if not any(each.changes_label for each in decisions):
+            return [label]
+        pieces, drawn = self.divided(label, decisions, progress), label[1]
         by_name = defaultdict(list)
         for piece in (piece for piece, excluded in pieces if not excluded):
             by_name[piece.name].append(piece.geometry)
         if [len(own) for own in by_name.values()] == [len(pieces)]:
-            return [(name, whole.geometry) for name in by_name]
-        adjoining = len(runs) > 1 or any(piece.sheet for piece, _ in pieces)
-        join = joined_lines if whole.geometry.type() != POLYGONS else merged if adjoining else list
+            return [(name, drawn) for name in by_name]
+        adjoining = len({each.grid for each in decisions}) > 1 or any(piece.sheet for piece, _ in pieces)
+        join = joined_lines if drawn.type() != POLYGONS else merged if adjoining else list
         return [(name, geometry) for name, own in by_name.items() for geometry in join(own)]
 
     def save_findings(self, file: ReviewFile) -> None:
@@ -145,13 +156,11 @@ class MatchedReview:
     def _decided(
         self, piece: Part, excluded: bool, decisions: Sequence[Decision], progress: Progress
     ) -> list[tuple[Part, bool]]:
-        """After decisions on one grid. Excluded ground is still followed, since a later decision may bring it back."""
+        """After decisions on one grid. Excluded pieces are kept, since a later decision may bring them back."""
         partial = [each for each in decisions if not each.whole]
         footprint = self.pixels.footprint(piece, partial[0]) if partial else None
         places = np.zeros(0, np.int64) if footprint is None else footprint.places
-        states = PixelStates(
-            [piece.name], np.zeros(len(places) + 1, np.int32)
-        )  # the last row is the ground between pixels
+        states = PixelStates([piece.name], np.zeros(len(places) + 1, np.int32))  # one more, for what has no pixel
         every = np.arange(len(states.label))
         if excluded:
             states.apply(Decision(b"", Action.EXCLUDE, piece.name), every)
@@ -168,7 +177,8 @@ class MatchedReview:
 
     @cached_property
     def _labels(self) -> dict[int, Label]:
-        known = [each.label for each in self.review.edits] + [each.label for each in self.decisions if each.label]
+        decided = (each.label for each in (*self.undone, *self.decisions) if each.label)
+        known = [*(each.label for each in self.review.edits), *decided]
         return {self.part_of[label.id]: label for label in known if label.id in self.part_of}
 
 
@@ -176,6 +186,7 @@ def match_review(
     layer: LabelTable, review: Review, scenes: Sequence[tuple[RasterSource, Grid]], progress: Progress = SILENT
 ) -> MatchedReview:
     """`scenes` are those of the run, if it has any."""
+    layer, review = with_layer_changes(layer, review)
     layer = _with_new_classes(layer, review)
     decisions = with_grids(review, scenes, layer.context)
     pixels = DecidedPixels(layer, review.crs, {each.grid for each in decisions + review.undone}, [g for _, g in scenes])
@@ -187,21 +198,41 @@ def match_review(
         for origin, part in zip(family.origins, table.parts_of(index))
         if origin.edit
     }
-    taken = set(part_of.values())
-    labels = {each.label.id: each.label for each in reversed(decisions) if each.label}
-    for label in progress.part(0, 0.5).over(list(labels.values())):
-        known = label.id in part_of or label.id in original.overridden
-        if not known and (part := table.find(label, pixels.tolerance, taken)) is not None:
-            part_of[label.id] = part
-            taken.add(part)
-    spelt = [
+    decisions = _with_versions(decisions, original, part_of, pixels.tolerance, progress.part(0, 0.4))
+    undone = _with_versions(review.undone, original, part_of, pixels.tolerance, progress.part(0.4, 0.5))
+    matched = MatchedReview(review, original, pixels, decisions, part_of, completed=[], undone=undone)
+    found = with_labels(decisions, pixels, [source for source, _ in scenes], matched.label_of)
+    matched.completed = [new for old, new in zip(decisions, found) if new.label and not old.label]
+    moved = any(isinstance(each.what, Move) and each.batch in layer.changes for each in review.layer_changes)
+    matched.decisions, matched.undone = (
+        _with_fits(each, part_of, pixels, moved, stage) for each, stage in progress.part(0.5, 1).split([found, undone])
+    )
+    return matched
+
+
+def _with_versions(
+    decisions: Sequence[Decision], original: Originals, part_of: dict[str, int], tolerance: float, progress: Progress
+) -> list[Decision]:
+    """Each with the latest version of its label that the layer has, which is entered in `part_of`."""
+    table, taken, missing = original.table, set(part_of.values()), set(original.overridden)
+    found = [
         replace(each, old=table.spelling(each.old), new=each.new and table.spelling(each.new)) for each in decisions
     ]
-    matched = MatchedReview(review, original, pixels, spelt, part_of, [])
-    found = with_labels(spelt, pixels, [source for source, _ in scenes], matched.label_of)
-    matched.completed = [new for old, new in zip(spelt, found) if new.label and not old.label]
-    matched.decisions = _with_fits(found, part_of, pixels, progress.part(0.5, 1))
-    return matched
+    waiting = {i: [Version(each.label, each.whole), *each.versions] for i, each in enumerate(found) if each.label}
+    while waiting:
+        for index in progress.cancel_only.over(list(waiting)[::-1]):
+            label, whole = waiting[index].pop()
+            if label.id not in part_of and label.id not in missing:
+                if (part := table.find(label, tolerance, taken)) is None:
+                    missing.add(label.id)
+                else:
+                    part_of[label.id] = part
+                    taken.add(part)
+            if label.id in part_of and found[index].versions:
+                found[index] = replace(found[index], label=label, whole=whole)
+            if label.id in part_of or not waiting[index]:
+                del waiting[index]
+    return found
 
 
 def misfit_warning(misfits: Sequence[Decision]) -> str:
@@ -219,9 +250,9 @@ def misfit_warning(misfits: Sequence[Decision]) -> str:
 
 def _with_new_classes(layer: LabelTable, review: Review) -> LabelTable:
     """The number that the review gave a new class goes by that class's name."""
-    labels, field = layer.labels, layer.source.fields[layer.column]
+    labels, column = layer.labels, layer.source.fields[layer.column]
     numbers: dict[str, Any] = (
-        {name: values.get(field.name()) for name, values in review.classes.items()} if field.isNumeric() else {}
+        {name: values.get(column.name()) for name, values in review.classes.items()} if column.isNumeric() else {}
     )
     numbers = {
         name: number
@@ -238,12 +269,14 @@ def _with_new_classes(layer: LabelTable, review: Review) -> LabelTable:
 
 
 def _with_fits(
-    decisions: Sequence[Decision], part_of: dict[str, int], pixels: DecidedPixels, progress: Progress
+    decisions: Sequence[Decision], part_of: dict[str, int], pixels: DecidedPixels, moved: bool, progress: Progress
 ) -> list[Decision]:
+    """Where the layer has been `moved`, a label may have left all the pixels of a decision."""
     fitted = []
     later: dict[object, Fit] = {}
     for decision in progress.over(decisions[::-1]):
-        if decision.label and decision.label.id in part_of:
+        part = part_of.get(decision.label.id) if decision.label else None
+        if part is not None and (decision.whole or not moved or pixels.lies_on(decision, part)):
             fit = Fit.FITS
         elif (key := (decision.label and decision.label.id, decision.geometry)) in later:
             fit = later[key]  # the analyst changed their mind, so only the last word has to show

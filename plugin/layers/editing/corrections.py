@@ -13,7 +13,6 @@ from qgis.core import QgsFeature, QgsGeometry, QgsWkbTypes
 
 from ...core.messages import counted
 from ...core.progress import Progress
-from ...review.decisions import Action
 from ..fields import json_value, plain
 from ..geometry import assembled
 from ..review.file import Edit
@@ -124,6 +123,7 @@ class Corrections:
                     wkb_type=family.wkb_type,
                     attributes=attributes,
                     written={name: self._by_field_name(self.matched.values.of(name)) for name in others},
+                    changes=self.layer.changes,
                 )
                 edits.append(edit)
         return edits
@@ -135,10 +135,7 @@ class Corrections:
             wanted, held = matched.pieces(part, progress), list(origin.pieces)
             original = matched.table.name_of(part), matched.table.geometry_of(part)
             if origin.edit or len(wanted) != 1 or wanted[0][0] != original[0] or wanted[0][1] is not original[1]:
-                changing = (
-                    each for each in matched.by_part.get(part, ()) if each.action in (Action.RELABEL, Action.EXCLUDE)
-                )
-                self._edited[index, position] = [each.id for each in changing]
+                self._edited[index, position] = [own.id for own in matched.by_part.get(part, ()) if own.changes_label]
             for name, geometry in wanted:
                 alike = (each for each in held if layer.name_of(each) == name)
                 same = next(

@@ -30,7 +30,7 @@ class DecidedPixels:
     def __init__(
         self, table: LabelTable, crs: str, decided_on: Iterable[PixelGrid | None], others: Sequence[Grid]
     ) -> None:
-        """`crs` is that of the decisions' ground."""
+        """`crs` is that of the decisions' outlines."""
         self.table = table
         self.outline_to_labels = Projector(crs, table.source.crs, table.context)
         self._labels_onto = cache(lambda grid: Projector.onto(table.source.crs, grid, table.context))
@@ -43,7 +43,7 @@ class DecidedPixels:
 
     def places(self, decision: Decision) -> np.ndarray:
         """On the decision's own grid."""
-        return self._outline_on(decision, grid_of(decision)).pixels()[1]
+        return self.outlined(decision, grid_of(decision)).pixels()[1]
 
     def footprint(self, part: Part, decision: Decision) -> Footprint:
         grid = grid_of(decision)
@@ -52,7 +52,7 @@ class DecidedPixels:
     def on_grid(self, decision: Decision, parts: Sequence[int], grid: Grid) -> Runs:
         """What it outlines of its parts. On another grid, those are the pixels of the piece that it cuts."""
         if decision.fit is not Fit.FITS or grid.matches(grid_of(decision)):
-            return self._outline_on(decision, grid)
+            return self.outlined(decision, grid)
         footprint = self.footprint(Part(0, "", self.table.geometry_of(parts[0])), decision)
         outlined = np.isin(footprint.places, self.places(decision)).astype(np.int8)
         pieces = divide(footprint, 0, outlined, 0, SILENT)
@@ -70,6 +70,9 @@ class DecidedPixels:
         near = [part for part in near if decision.label is None or self.table.agrees(part, decision.label)]
         return [part for part in near if self.runs(part, grid).cover(places).any()]
 
+    def lies_on(self, decision: Decision, part: int) -> bool:
+        return bool(self.runs(part, grid_of(decision)).cover(self.places(decision)).any())
+
     def show_result(self, decision: Decision) -> bool:
         """Whether the labels on its pixels say what it decided."""
         names = set(map(self.table.name_of, self.parts_on(decision)))
@@ -77,11 +80,14 @@ class DecidedPixels:
             return not names
         return decision.outcome in names and (decision.old == decision.outcome or decision.old not in names)
 
-    def _runs(self, part: int, grid: Grid) -> Runs:
-        return rasterise(shapes([self._labels_onto(grid)(flat(self.table.geometry_of(part)))]), grid)
+    def runs_of(self, label: QgsGeometry, grid: Grid) -> Runs:
+        return rasterise(shapes([self._labels_onto(grid)(flat(label))]), grid)
 
-    def _outline_on(self, decision: Decision, grid: Grid) -> Runs:
+    def outlined(self, decision: Decision, grid: Grid) -> Runs:
         return rasterise(shapes([self._outline_onto(grid)(from_wkb(decision.geometry))]), grid)
+
+    def _runs(self, part: int, grid: Grid) -> Runs:
+        return self.runs_of(self.table.geometry_of(part), grid)
 
     def _pixel_size(self, grid: Grid) -> float:
         x, y = grid.to_map(np.array([0, 1]) + grid.width // 2, np.full(2, grid.height // 2))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import defaultdict
 from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -21,6 +22,7 @@ from qgis.core import (
 
 from ...core.classes import class_name
 from ...core.enums import LetterCase
+from ...core.numerics.groups import ranges
 from ...core.progress import Progress
 from ...review.decisions import Label
 from ..fields import field_index, json_value
@@ -45,6 +47,7 @@ class LabelTable:
     features: list[QgsFeature]
     labels: Labels
     context: QgsCoordinateTransformContext
+    changes: tuple[str, ...] = ()  # the renamings and moves that a review knows to be in it
 
     @classmethod
     def read(
@@ -96,11 +99,19 @@ class LabelTable:
             name if self.labels.letter_case is LetterCase.DIFFERENT else next(alike, name)
         )
 
+    def same_class(self, one: str, other: str) -> bool:
+        """Also for names that the labels no longer have."""
+        by_case = self.labels.letter_case is not LetterCase.DIFFERENT and one.casefold() == other.casefold()
+        return by_case or self.spelling(one) == self.spelling(other)
+
     def feature_of(self, part: int) -> int:
         return self.labels.parts[0][part]
 
     def geometry_of(self, part: int) -> QgsGeometry:
         return self.labels.parts[1][part]
+
+    def fid_of(self, part: int) -> int:
+        return self.labels.fids[self.feature_of(part)]
 
     def name_of(self, part: int) -> str:
         return self.labels.names[self.feature_of(part)]
@@ -108,10 +119,16 @@ class LabelTable:
     def parts_of(self, index: int) -> range:
         return range(*self._first_parts[index : index + 2].tolist())
 
-    def parts_near(self, box: QgsRectangle) -> list[int]:
-        west, south, east, north = self._boxes.T
+    def parts_near(self, box: QgsRectangle, swapped: bool = False) -> list[int]:
+        """With `swapped`, those that would be near if their x and y changed places."""
+        west, south, east, north = self._boxes.T[[1, 0, 3, 2]] if swapped else self._boxes.T
         near = (west <= box.xMaximum()) & (east >= box.xMinimum())
         return np.flatnonzero(near & (south <= box.yMaximum()) & (north >= box.yMinimum())).tolist()
+
+    def extents(self, parts: Sequence[int]) -> np.ndarray:
+        """The shorter side of each one's bounding box."""
+        boxes = self._boxes[list(parts)]
+        return (boxes[:, 2:] - boxes[:, :2]).min(axis=1)
 
     def parts_like(self, geometry: QgsGeometry, tolerance: float) -> list[int]:
         """Those of the same shape, in any class."""
@@ -119,6 +136,31 @@ class LabelTable:
         near = order[np.searchsorted(wests, box[0] - tolerance) : np.searchsorted(wests, box[0] + tolerance, "right")]
         near = near[(np.abs(self._boxes[near] - box) <= tolerance).all(axis=1)]
         return [part for part in near.tolist() if same_shape(self.geometry_of(part), geometry, tolerance)]
+
+    def parts_kept_in(self, later: LabelTable, tolerance: float) -> np.ndarray:
+        """For each part, its number in a later reading of the layer; -1 if its shape, class or scene has changed."""
+        kept = np.full(len(self.labels.parts[0]), -1)
+        if self._wkt != later._wkt:
+            return kept
+        # Features that no edit has touched are the very same objects.
+        index_of = dict(zip(zip(map(id, later.features), later.labels.names), range(len(later.features))))
+        new = np.array([index_of.get(each, -1) for each in zip(map(id, self.features), self.labels.names)], int)
+        old, new = np.flatnonzero(new >= 0), new[new >= 0]
+        counts = np.diff(self._first_parts)[old]
+        kept[ranges(self._first_parts[old], counts)] = ranges(later._first_parts[new], counts)
+        free = np.ones(len(later.labels.parts[0]), bool)
+        free[kept[kept >= 0]] = False
+        exact = defaultdict(list)
+        for part in np.flatnonzero(free).tolist():
+            exact[to_wkb(later.geometry_of(part))].append(part)
+        # Of several alike, the one with the same id. A saved file may hold the same shape in other bytes.
+        for same_id, same_bytes in ((True, True), (False, True), (False, False)):
+            for part in np.flatnonzero(kept < 0).tolist() if free.any() else ():
+                geometry, own = self.geometry_of(part), self._identity(part, same_id)
+                alike = exact.get(to_wkb(geometry), ()) if same_bytes else later.parts_like(geometry, tolerance)
+                kept[part] = match = next((p for p in alike if free[p] and later._identity(p, same_id) == own), -1)
+                free[match] &= match < 0
+        return kept
 
     def describe(self, part: int, tolerance: float) -> Label:
         geometry, name, fields = self.geometry_of(part), self.name_of(part), self.source.fields
@@ -130,14 +172,14 @@ class LabelTable:
                 telling.add(field)
         columns = {field: fields.lookupField(field) for field in sorted(telling)}
         values = {field: self._text(part, column) for field, column in columns.items() if column != self.column}
-        label = Label(to_wkb(geometry), self._wkt, name, self.labels.fids[self.feature_of(part)], values)
-        return replace(label, copies=sum(self.agrees(each, label) for each in twins))
+        label = Label(to_wkb(geometry), self._wkt, name, self.fid_of(part), values)
+        return replace(label, copies=sum(self.agrees(each, label) for each in twins), changes=self.changes)
 
     def find(self, label: Label, tolerance: float, taken: Container[int] = ()) -> int | None:
         """The feature's id counts only between labels that nothing else tells apart."""
         alike = self.copies_of(label, tolerance)
         free = [part for part in alike if part not in taken]
-        same_id = [part for part in free if self.labels.fids[self.feature_of(part)] == label.fid]
+        same_id = [part for part in free if self.fid_of(part) == label.fid]
         return next(iter(same_id or (free if len(alike) == label.copies else [])), None)
 
     def copies_of(self, label: Label, tolerance: float) -> list[int]:
@@ -155,6 +197,10 @@ class LabelTable:
         """In the CRS of these labels."""
         shape = from_wkb(label.wkb)
         return shape if label.crs == self._wkt else Projector(label.crs, self.source.crs, self.context)(shape)
+
+    def _identity(self, part: int, with_id: bool) -> tuple[object, ...]:
+        index = self.feature_of(part)
+        return self.labels.names[index], self.labels.scenes[index], with_id and self.labels.fids[index]
 
     def _text(self, part: int, column: int) -> str:
         return _text(self.features[self.feature_of(part)][column])

@@ -8,6 +8,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import NamedTuple
 
 from qgis.core import QgsFeature, QgsGeometry
@@ -51,6 +52,31 @@ class Originals:
     def edits(self) -> list[Edit]:
         """Those that the layer shows."""
         return [origin.edit for family in self.families.values() for origin in family.origins if origin.edit]
+
+    def pieces_of(self, part: int) -> list[int]:
+        """The parts of the layer that an original label has become."""
+        index = self.table.feature_of(part)
+        return self.family(index).origins[part - self.table.parts_of(index).start].pieces
+
+    def original_of(self, piece: int) -> int:
+        """The original label that a part of the layer stands for."""
+        if piece in self._applied:
+            return self._applied[piece]
+        home = self.layer.feature_of(piece)
+        return self.table.parts_of(self._at_home[home])[piece - self.layer.parts_of(home).start]
+
+    @cached_property
+    def _at_home(self) -> dict[int | None, int]:
+        return {home: index for index, home in enumerate(self.homes)}
+
+    @cached_property
+    def _applied(self) -> dict[int, int]:
+        return {
+            piece: part
+            for index, family in self.families.items()
+            for origin, part in zip(family.origins, self.table.parts_of(index))
+            for piece in origin.pieces
+        }
 
     def family(self, index: int) -> Family:
         if index in self.families:

@@ -50,7 +50,7 @@ def with_labels(
     scenes: Sequence[RasterSource],
     label_of: Callable[[int], Label],
 ) -> list[Decision]:
-    """Each with the label that was shown: the polygon that is its ground, or the smallest that holds its pixels."""
+    """Each with the label that was shown: the polygon that is its outline, or the smallest that holds its pixels."""
     table = pixels.table
     classes: dict[int, set[str]] = defaultdict(set)  # that earlier decisions gave each part
 

@@ -37,11 +37,20 @@ def corrected_table(corrected: LabelTable) -> Table:
 
 def log_table(matched: MatchedReview) -> Table:
     """One point for each decision in force, and for each that could not be taken back."""
-    columns = {"step": int, "when": str, "who": str, "action": str, "old_class": str, "new_class": str, "note": str}
+    columns = {
+        "step": int,
+        "when": str,
+        "who": str,
+        "feature": str,
+        "action": str,
+        "old_class": str,
+        "new_class": str,
+        "note": str,
+    }
     columns |= {"pixels": int, "kind": str, "suggested": str, "confidence": float, "reason": str, "scene": str}
     rows = []
     for each in matched.decisions + [each for each in matched.misfits if each.fit is Fit.IRREVERSIBLE]:
-        decided = [each.step, each.when, each.who, each.action.value, each.old]
+        decided = [each.step, each.when, each.who, each.feature_name, each.action.value, each.old]
         decided += [None if each.action is Action.EXCLUDE else each.outcome, each.note]
         shown = [each.pixels, each.kind, each.suggested, each.confidence, each.reason, each.scene]
         rows.append((_point(each), [*decided, *shown, FIT_TEXTS[each.fit]]))
@@ -54,20 +63,31 @@ def unsure_table(
 ) -> Table:
     """`ending` is that of the file to be written."""
     to_degrees = Projector(crs, QgsCoordinateReferenceSystem("EPSG:4326"), context, (None, (-180, 180)))
-    names = [f"{number} {each.old}?" for number, each in enumerate(unsure, 1)]
+    names = [f"{each.feature_name or number} {each.old}?" for number, each in enumerate(unsure, 1)]
     if ending.lower() in _GPS_FORMATS:
         if not crs.isValid():
             raise SecondOpinionError("The raster has no CRS, so its points have no place on a GPS. Save them as .gpkg.")
         text = "desc" if ending.lower() == ".gpx" else "Description"
-        waypoints = [(to_degrees(_point(each)), [name, each.note or each.reason]) for name, each in zip(names, unsure)]
+        waypoints = [(to_degrees(_point(each)), [name, _description(each)]) for name, each in zip(names, unsure)]
         return Table(fields({"name": str, text: str}), QgsWkbTypes.Type.Point, to_degrees.target, waypoints)
     rows = []
     for name, each in zip(names, unsure):
         degrees = to_degrees(_point(each)).asPoint()
         where = [round(degrees.y(), 6), round(degrees.x(), 6)] if crs.isValid() else [None, None]
-        rows.append((_point(each), [name, each.old, each.suggested, each.note, each.reason, each.pixels, *where]))
+        rows.append(
+            (
+                _point(each),
+                [name, each.old, each.suggested, each.note, each.reason, each.pixels, *where, each.who, each.when],
+            )
+        )
     columns = {"name": str, "class": str, "suggested": str, "note": str, "reason": str, "pixels": int}
-    return Table(fields(columns | {"latitude": float, "longitude": float}), QgsWkbTypes.Type.Point, crs, rows)
+    columns |= {"latitude": float, "longitude": float, "who": str, "when": str}
+    return Table(fields(columns), QgsWkbTypes.Type.Point, crs, rows)
+
+
+def _description(decision: Decision) -> str:
+    signed = ", ".join(filter(None, (decision.who, decision.when[:10])))
+    return (decision.note or decision.reason) + f" ({signed})" * bool(signed)
 
 
 def _point(decision: Decision) -> QgsGeometry:

@@ -9,19 +9,20 @@ import json
 import re
 import sqlite3
 import struct
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from enum import Enum
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import quote
 
 from osgeo import osr
 
 from ...core.errors import SecondOpinionError
-from ...review.decisions import Action, Decision, Label, PixelGrid
+from ...review.decisions import Action, Decision, Label, PixelGrid, Skip, Version
 from ..geometry import from_wkb, to_wkb
 
 FORMAT_VERSION = 2
@@ -36,6 +37,7 @@ _TEXT_COLUMNS = {
     "kind": "kind",
     "suggested": "suggested",
     "reason": "reason",
+    "feature_name": "feature_name",
 }
 _WRITE_WAIT, _READ_WAIT = 0.25, 5.0  # seconds for a lock; a key press must not freeze the dock
 _ADVICE = "It may be read-only, moved, or locked by another program, such as a sync client or a second QGIS."
@@ -68,15 +70,45 @@ class Edit:
     batch: str = ""  # the same for all the edits of one Apply or export
     state: EditState = EditState.UNSAVED
     file: Path | None = None  # of the layer
+    changes: tuple[str, ...] = ()  # as for a label
+
+
+@dataclass(frozen=True)
+class Renaming:
+    old: str
+    new: str
+    merges: bool  # the layer already had the new class
+    old_values: Mapping[str, Any]  # of the fields that were written, by name
+    new_values: Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Move:
+    crs: str  # of the labels, as WKT
+    east: float  # in that CRS
+    north: float
+
+
+_KINDS: dict[str, type[Renaming | Move]] = {"rename": Renaming, "move": Move}
+
+
+class LayerChange(NamedTuple):
+    """An edit of the whole layer that the dock made, and that the decisions follow."""
+
+    batch: str
+    state: EditState
+    what: Renaming | Move
 
 
 @dataclass(frozen=True)
 class Review:
     decisions: list[Decision]  # those in force, oldest first
-    crs: str  # WKT of their ground; empty where there is none
+    crs: str  # WKT of their outlines; empty where there is none
     undone: list[Decision] = field(default_factory=list)
     edits: list[Edit] = field(default_factory=list)  # oldest first
     classes: ClassTable = field(default_factory=dict)  # of those that the layer did not have
+    skips: list[Skip] = field(default_factory=list)  # those in force
+    layer_changes: list[LayerChange] = field(default_factory=list)  # oldest first, the discarded ones too
     bookmark: str = ""  # where the dock was
     revision: int = 0  # rises whenever the decisions in force change
 
@@ -144,10 +176,18 @@ class ReviewFile:
             decided = rows("decisions", "SELECT * FROM decisions ORDER BY fid")
             classes = rows("classes", "SELECT * FROM classes")
             edits = rows("edits", "SELECT * FROM edits WHERE state != 'discarded' ORDER BY id")
+            versions = defaultdict(list)
+            for row in rows("carried_over", "SELECT * FROM carried_over ORDER BY id"):
+                versions[row["decision"]].append(Version(labels[row["label"]], bool(row["whole"])))
+            for row in decided:
+                row["versions"] = tuple(versions[row["fid"]])
+            changes = rows("layer_changes", "SELECT * FROM layer_changes ORDER BY id")
             return Review(
                 decisions=[self._decision(row, labels, grids) for row in decided if not row["undone"]],
                 crs=settings["crs"],
                 undone=[self._decision(row, labels, grids) for row in decided if row["undone"] and row.get("label")],
+                skips=list(map(_skip, rows("skips", "SELECT * FROM skips WHERE NOT undone ORDER BY id"))),
+                layer_changes=list(map(_layer_change, changes)),
                 edits=[self._edit(row, labels) for row in edits],
                 classes={row["name"]: json.loads(row["field_values"]) for row in classes},
                 bookmark=settings["bookmark"],
@@ -158,7 +198,7 @@ class ReviewFile:
         """All of them or none, as the next step. Returns them with their ids and that step's number."""
         saved = []
         with self._deciding("The decision was not saved") as database:
-            step = (database.execute("SELECT MAX(step) FROM decisions").fetchone()[0] or 0) + 1
+            step = _next_step(database)
             srs = database.execute("SELECT srs_id FROM gpkg_geometry_columns WHERE table_name = 'decisions'").fetchone()
             for decision in decisions:
                 geometry = from_wkb(decision.geometry)
@@ -166,21 +206,48 @@ class ReviewFile:
                 values = {column: getattr(decision, name) for name, column in _TEXT_COLUMNS.items()}
                 values |= {"geom": struct.pack("<2sBBi", b"GP", 0, 1, srs[0]) + to_wkb(geometry), "step": step}
                 values |= {"action": decision.action.value, "pixels": decision.pixels}
+                values |= {"confidence": decision.confidence, "changes": json.dumps(decision.changes)}
                 row = database.execute(
                     "INSERT INTO decisions (geom, step, undone, pixels, action, old_class, new_class, scene, note,"
-                    " who, decided, kind, suggested, reason, confidence, label, grid, whole) VALUES (:geom, :step, 0,"
-                    " :pixels, :action, :old_class, :new_class, :scene, :note, :who, :decided, :kind, :suggested,"
-                    " :reason, :confidence, :label, :grid, :whole)",
-                    values | {"confidence": decision.confidence} | _save_target(database, decision),
+                    " who, decided, kind, suggested, reason, confidence, label, grid, whole, feature_name, changes)"
+                    " VALUES (:geom, :step, 0, :pixels, :action, :old_class, :new_class, :scene, :note, :who, :decided,"
+                    " :kind, :suggested, :reason, :confidence, :label, :grid, :whole, :feature_name, :changes)",
+                    values | _save_target(database, decision),
                 )
                 saved.append(replace(decision, id=row.lastrowid or 0, step=step))
             _save_classes(database, classes or {})
         return saved
 
+    def add_skip(self, skip: Skip) -> Skip:
+        """As the next step, whose number it gets."""
+        with self._deciding("The decision was not saved") as database:
+            step = _next_step(database)
+            row = step, skip.geometry, skip.kind, skip.item, skip.note, skip.who, skip.when
+            database.execute("INSERT INTO skips VALUES (NULL, ?, 0, ?, ?, ?, ?, ?, ?)", row)
+        return replace(skip, step=step)
+
+    def carry_over(self, versions: Mapping[int, Version], edits: Sequence[Edit]) -> None:
+        """`versions` go by the ids of their decisions. `edits` describe applied labels as a hand edit left them."""
+        with self._deciding("Your decisions were not carried over to the edited label") as database:
+            for decision, (label, whole) in versions.items():
+                row = decision, _save_label(database, label), int(whole)
+                database.execute("INSERT INTO carried_over VALUES (NULL, ?, ?, ?)", row)
+            for edit in edits:
+                # The layer may have been saved since that edit was read.
+                (state,) = database.execute("SELECT state FROM edits WHERE batch = ?", (edit.batch,)).fetchone()
+                self._save_edit(database, replace(edit, state=EditState(state)))
+
+    def add_layer_change(self, what: Renaming | Move, batch: str) -> None:
+        kind = next(name for name, own in _KINDS.items() if isinstance(what, own))
+        with self._changing("The change was not made") as database:
+            row = batch, EditState.UNSAVED.value, kind, json.dumps(asdict(what))
+            database.execute("INSERT INTO layer_changes VALUES (NULL, ?, ?, ?, ?)", row)
+
     def set_undone(self, step: int, undone: bool) -> None:
         """An undone step stays in the file, so that nothing is ever lost."""
         with self._deciding("Nothing was undone" if undone else "Nothing was redone") as database:
             database.execute("UPDATE decisions SET undone = ? WHERE step = ?", (int(undone), step))
+            database.execute("UPDATE skips SET undone = ? WHERE step = ?", (int(undone), step))
 
     def complete(self, decisions: Sequence[Decision], classes: ClassTable) -> None:
         """Store the labels, grids and class values that were found for decisions of format version 1."""
@@ -203,24 +270,12 @@ class ReviewFile:
                     database.executemany("DELETE FROM labels WHERE id = ?", [(each,) for each in own])
                 database.execute("DELETE FROM edits WHERE file = ?", (file,))
             for edit in edits:
-                label, sibling, *pieces = (
-                    _save_label(database, each) for each in (edit.label, edit.sibling, *edit.pieces)
-                )
-                source = (
-                    edit.family,
-                    edit.position,
-                    sibling,
-                    edit.wkb_type,
-                    *map(json.dumps, (edit.attributes, edit.written)),
-                )
-                database.execute(
-                    "INSERT INTO edits VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                    (batch, state.value, file, label, json.dumps(pieces), json.dumps(edit.decisions), *source),
-                )
+                self._save_edit(database, replace(edit, batch=batch, state=state, file=layer_file))
 
     def set_edit_state(self, batch: str, state: EditState) -> None:
         with self._changing("The state of the applied decisions was not recorded") as database:
             database.execute("UPDATE edits SET state = ? WHERE batch = ?", (state.value, batch))
+            database.execute("UPDATE layer_changes SET state = ? WHERE batch = ?", (state.value, batch))
 
     def set_bookmark(self, bookmark: str) -> None:
         with self._changing("Your place in the queue was not saved") as database:
@@ -273,7 +328,7 @@ class ReviewFile:
                 f"Row {row['fid']} of the decisions in “{self.path.name}” has no geometry or no known action. "
                 "Correct or delete that row."
             )
-        texts: dict[str, Any] = {name: row[column] or "" for name, column in _TEXT_COLUMNS.items()}
+        texts: dict[str, Any] = {name: row.get(column) or "" for name, column in _TEXT_COLUMNS.items()}
         return Decision(
             row["geom"][8 + _ENVELOPE_BYTES[row["geom"][3] >> 1 & 7] :],
             Action(row["action"]),
@@ -282,6 +337,8 @@ class ReviewFile:
             label=labels.get(row.get("label", "")),
             grid=grids.get(row.get("grid", 0)),
             whole=bool(row.get("whole")),
+            versions=row["versions"],
+            changes=_changes(row),
             id=row["fid"],
             step=row["step"],
             **texts,
@@ -297,7 +354,17 @@ class ReviewFile:
             written=json.loads(row["written"]),
             state=EditState(row["state"]),
             file=(self.path.parent / row["file"]).resolve() if row["file"] else None,
+            changes=_changes(row),
             **{name: row[name] for name in ("batch", "family", "position", "wkb_type")},
+        )
+
+    def _save_edit(self, database: sqlite3.Connection, edit: Edit) -> None:
+        label, sibling, *pieces = (_save_label(database, each) for each in (edit.label, edit.sibling, *edit.pieces))
+        made = edit.batch, edit.state.value, self._relative(edit.file), label, json.dumps(pieces)
+        source = json.dumps(edit.decisions), edit.family, edit.position, sibling, edit.wkb_type
+        values = map(json.dumps, (edit.attributes, edit.written, edit.changes))
+        database.execute(
+            "INSERT INTO edits VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", (*made, *source, *values)
         )
 
     def _relative(self, file: Path | None) -> str:
@@ -336,7 +403,27 @@ def _upgrade(database: sqlite3.Connection, version: int, values: Mapping[str, An
 
 def _label(row: dict[str, Any], systems: Mapping[int, str]) -> Label:
     values = json.loads(row["field_values"])
-    return Label(row["wkb"], systems[row["crs"]], row["class"], row["feature"], values, row["copies"], row["id"])
+    told_apart = {"fid": row["feature"], "values": values, "copies": row["copies"]}
+    return Label(row["wkb"], systems[row["crs"]], row["class"], id=row["id"], changes=_changes(row), **told_apart)
+
+
+def _changes(row: dict[str, Any]) -> tuple[str, ...]:
+    return tuple(json.loads(row.get("changes") or "[]"))
+
+
+def _skip(row: dict[str, Any]) -> Skip:
+    return Skip(
+        row["wkb"], when=row["decided"], **{name: row[name] for name in ("kind", "item", "note", "who", "step")}
+    )
+
+
+def _layer_change(row: dict[str, Any]) -> LayerChange:
+    return LayerChange(row["batch"], EditState(row["state"]), _KINDS[row["kind"]](**json.loads(row["details"])))
+
+
+def _next_step(database: sqlite3.Connection) -> int:
+    last = database.execute("SELECT MAX(step) FROM (SELECT step FROM decisions UNION ALL SELECT step FROM skips)")
+    return (last.fetchone()[0] or 0) + 1
 
 
 def _save_target(database: sqlite3.Connection, decision: Decision) -> dict[str, Any]:
@@ -354,8 +441,8 @@ def _save_label(database: sqlite3.Connection, label: Label | None) -> str | None
     if label is None:
         return None
     crs, values = _save_crs(database, label.crs), json.dumps(label.values)
-    row = label.id, label.wkb, crs, label.name, label.fid, values, label.copies
-    database.execute("INSERT OR IGNORE INTO labels VALUES (?, ?, ?, ?, ?, ?, ?)", row)
+    row = label.id, label.wkb, crs, label.name, label.fid, values, label.copies, json.dumps(label.changes)
+    database.execute("INSERT OR IGNORE INTO labels VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)
     return label.id
 
 

@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
-from qgis.core import QgsCoordinateReferenceSystem, QgsCoordinateTransformContext, QgsFeature, QgsGeometry
+from qgis.core import QgsCoordinateReferenceSystem, QgsFeature, QgsGeometry, QgsPointXY
 
 from ...core.numerics.groups import members, ranges
-from ...core.samples import MAX_SIDE, place, row_and_col
+from ...core.samples import MAX_SIDE, row_and_col
 from ...data.rasterise import rasterise
-from ...data.sampling.sampler import Sampled
 from ...data.scenes import EVERY_SCENE, match_scenes
+from ...review.spectra import Pixels, spread
 from ..geometry import POLYGONS, Projector, flat, from_wkb, outline, shapes, to_wkb
 from .reviewed import ReviewSamples
 
@@ -20,23 +20,26 @@ _SHAPES_KEPT = 256
 
 
 class Locator:
-    def __init__(self, sampled: Sampled, crs: str, context: QgsCoordinateTransformContext) -> None:
-        self._sampled = sampled
-        samples = sampled.samples
-        self._places = place(samples.row, samples.col, samples.scene)
-        self.crs = QgsCoordinateReferenceSystem.fromWkt(crs)
-        self.to_scene = [Projector.onto(self.crs, stack.grid, context) for stack in sampled.stacks]
+    def __init__(self, source: ReviewSamples) -> None:
+        self._source, self._table, self._sampled = source, source.matched.table, source.sampled
+        self.crs, context = QgsCoordinateReferenceSystem.fromWkt(source.matched.review.crs), source.job.context
+        self.to_scene = [Projector.onto(self.crs, stack.grid, context) for stack in self._sampled.stacks]
         self._from_scene = [project.reversed() for project in self.to_scene]
+        self.from_labels = Projector(self._table.source.crs, self.crs, context)
+        self._shapes = lru_cache(_SHAPES_KEPT)(self._shape)
 
     def rows_under(self, geometries: Sequence[bytes], scene: str = "") -> list[np.ndarray]:
-        """The rows on each ground, which is given as WKB. An empty name means every scene."""
+        """The rows within each geometry, which is given as WKB. An empty name means every scene."""
         (wanted,) = match_scenes([scene], [stack.rasters[0].source for stack in self._sampled.stacks])
         owners, rows = [], []
         for number, (stack, project) in enumerate(zip(self._sampled.stacks, self.to_scene)):
             own = shapes(project(from_wkb(wkb)) for wkb in geometries if wanted in (number, EVERY_SCENE))
             runs = rasterise(own, stack.grid)
             start = runs.start + number * MAX_SIDE**2
-            first, end = np.searchsorted(self._places, start), np.searchsorted(self._places, start + runs.length)
+            first, end = (
+                np.searchsorted(self._source.by_part.places, start),
+                np.searchsorted(self._source.by_part.places, start + runs.length),
+            )
             owners.append(np.repeat(own.owner[runs.part], end - first))
             rows.append(ranges(first, end - first))
         found = np.concatenate(rows)
@@ -55,28 +58,42 @@ class Locator:
         stacks = self._sampled.stacks
         return stacks[self._sampled.samples.scene[row]].name if len(stacks) > 1 else ""
 
-    def rows_at(self, point: QgsGeometry) -> np.ndarray:
-        return self.rows_under([to_wkb(point)])[0]
+    def scene_count(self, row: int) -> int:
+        """On how many scenes the label of a row counts."""
+        if len(self._sampled.stacks) == 1:
+            return 1
+        own = self._source.by_part.of([self._sampled.part[row]])
+        return int(np.count_nonzero(np.bincount(self._sampled.samples.scene[own])))
 
+    def rows_in(self, geometry: QgsGeometry) -> np.ndarray:
+        return np.unique(self.rows_under([to_wkb(geometry)])[0])
 
-class _Rows:
-    """Rows as a key to a cache."""
+    def read(self, geometry: QgsGeometry) -> Pixels | None:
+        """Those under a geometry, labelled or not, on the first scene that has data there."""
+        for number, (stack, project) in enumerate(zip(self._sampled.stacks, self.to_scene)):
+            row, col = row_and_col(rasterise(shapes([project(flat(geometry))]), stack.grid).pixels()[1])
+            if len(row):
+                spectra = stack.read_pixels(spread(row), spread(col))
+                if len(spectra := spectra[~np.isnan(spectra).any(axis=1)]):
+                    return Pixels(number, row, col, spectra)
+        return None
 
-    def __init__(self, rows: np.ndarray) -> None:
-        self.rows = rows
+    def piece_at(self, row: int) -> int | None:
+        """The part of the layer that holds a row, after any Apply. None if that has deleted it."""
+        originals, pixel = self._source.matched.originals, self.from_labels.reversed()(self.outline(np.array([row])))
+        pieces = originals.pieces_of(int(self._sampled.part[row]))
+        return min(
+            pieces, key=lambda piece: originals.layer.geometry_of(piece).distance(pixel.centroid()), default=None
+        )
 
-    def __hash__(self) -> int:
-        return hash((len(self.rows), self.rows[0]))
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, _Rows) and np.array_equal(self.rows, other.rows)
-
-
-class ReviewShapes:
-    def __init__(self, source: ReviewSamples, locator: Locator) -> None:
-        self._source, self._table, self._sampled, self._locator = source, source.matched.table, source.sampled, locator
-        self._from_labels = Projector(self._table.source.crs, locator.crs, self._table.context)
-        self._shapes = lru_cache(_SHAPES_KEPT)(self._shape)
+    def offset_in_labels(self, east: float, north: float) -> tuple[float, float]:
+        """A move in the map units of the main raster, as one in those of the labels. It is exact at their middle."""
+        samples, grid = self._sampled.samples, self._sampled.stacks[0].grid
+        x, y = map(float, grid.to_map(*(np.array(each[len(samples) // 2]) for each in (samples.col, samples.row))))
+        line = QgsGeometry.fromPolylineXY([QgsPointXY(x, y), QgsPointXY(x + east, y + north)])
+        to_labels = Projector(grid.crs, self._table.source.crs, self._table.context)
+        start, end = to_labels(line).asPolyline()
+        return (east, north) if to_labels.source == to_labels.target else (end.x() - start.x(), end.y() - start.y())
 
     def geometry(self, rows: np.ndarray, whole: bool = False) -> QgsGeometry:
         """In the review's CRS: the label as it was drawn where all of it is meant, and otherwise the pixels.
@@ -90,7 +107,7 @@ class ReviewShapes:
         geometry = self._table.geometry_of(self._sampled.part[row])
         if geometry.type() != POLYGONS:
             return None
-        return self._from_labels(flat(geometry), near=self._locator.outline(np.array([row])))
+        return self.from_labels(flat(geometry), near=self.outline(np.array([row])))
 
     def feature(self, row: int) -> QgsFeature:
         return self._table.features[self._table.feature_of(self._sampled.part[row])]
@@ -98,13 +115,26 @@ class ReviewShapes:
     def _shape(self, key: _Rows, whole: bool) -> QgsGeometry:
         """A whole label is meant without the pixels that have been given another class."""
         if not whole:
-            return self._locator.outline(key.rows)
+            return self.outline(key.rows)
         samples, first = self._sampled.samples, key.rows[0]
         part, scene = int(self._sampled.part[first]), int(samples.scene[first])
         shape = self.polygon(first)
         if shape is None:
             places = self._source.matched.pixels.runs(part, self._sampled.stacks[scene].grid).pixels()[1]
-            shape = self._locator.outline_on(scene, *row_and_col(np.unique(places)))
+            shape = self.outline_on(scene, *row_and_col(np.unique(places)))
         own = self._source.by_part.of([part])
         others = np.setdiff1d(own[samples.feature[own] == samples.feature[first]], key.rows)
-        return shape.makeValid().difference(self._locator.outline(others)) if len(others) else shape
+        return shape.makeValid().difference(self.outline(others)) if len(others) else shape
+
+
+class _Rows:
+    """Rows as a key to a cache."""
+
+    def __init__(self, rows: np.ndarray) -> None:
+        self.rows = rows
+
+    def __hash__(self) -> int:
+        return hash((len(self.rows), self.rows[0]))
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Rows) and np.array_equal(self.rows, other.rows)

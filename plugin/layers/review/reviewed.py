@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from ...core.messages import counted
-from ...core.progress import Progress
+from ...core.progress import SILENT, Progress
 from ...core.samples import Samples, place
+from ...data.grid import Grid
 from ...data.read.stack import Stack
+from ...data.sampling.masks import Mask
 from ...data.sampling.sampler import Sampled
+from ...data.scenes import RasterSource
 from ...review.decisions import Decision, Fit, apply_decisions, uncovered
 from ..editing.apply_review import MatchedReview, PixelRows, match_review
 from ..editing.label_table import LabelTable
@@ -24,14 +28,24 @@ class ReviewSamples:
     """The pixels of the labels that a review is about, also those where one label covers another."""
 
     job: SamplingJob  # on those labels
+    layer: LabelTable  # as it was read
     matched: MatchedReview
     sampled: Sampled
+    masks: Sequence[Mask | None]  # of each scene
+    screened: int  # how many pixels there were when the bands and fills were found
 
     @classmethod
     def read(cls, job: SamplingJob, review: Review, progress: Progress) -> ReviewSamples:
-        matched = match_job(job, review, progress.part(0, 0.2))
+        layer = read_table(job, progress.part(0, 0.1))
+        matched = match_review(layer, review, scene_grids(job), progress.part(0.1, 0.2))
         job = replace(job, labels=matched.table.source)
-        return cls(job, matched, job.run(progress.part(0.2, 1), matched.table.labels, covered=True))
+        sampled = job.run(progress.part(0.2, 1), matched.table.labels, covered=True)
+        masks = [job.mask_on(stack, SILENT) for stack in sampled.stacks]
+        return cls(job, layer, matched, sampled, masks, screened=len(sampled.samples))
+
+    @property
+    def band_count(self) -> int:
+        return self.sampled.samples.spectra.shape[1]
 
     def rows(self, decision: Decision) -> np.ndarray:
         return self.matched.rows(decision, self.by_part)
@@ -69,11 +83,17 @@ class ReviewedRun:
         return replace(self.after, fid=fid)
 
 
-def match_job(job: SamplingJob, review: Review, progress: Progress) -> MatchedReview:
+def read_table(job: SamplingJob, progress: Progress) -> LabelTable:
     settings = job.labels, job.class_field, job.scene_field, job.letter_case
-    table = LabelTable.read(*settings, context=job.context, progress=progress.part(0, 0.5))
-    scenes = [(scene, Stack.open(scene).grid) for scene in job.scenes]
-    return match_review(table, review, scenes, progress.part(0.5, 1))
+    return LabelTable.read(*settings, context=job.context, progress=progress)
+
+
+def scene_grids(job: SamplingJob) -> list[tuple[RasterSource, Grid]]:
+    return [(scene, Stack.open(scene).grid) for scene in job.scenes]
+
+
+def match_job(job: SamplingJob, review: Review, progress: Progress) -> MatchedReview:
+    return match_review(read_table(job, progress.part(0, 0.5)), review, scene_grids(job), progress.part(0.5, 1))
 
 
 def run_reviewed(job: SamplingJob, review: Review, progress: Progress) -> ReviewedRun:

@@ -46,13 +46,22 @@ UPDATE gpkg_contents SET min_x = NULL, min_y = NULL, max_x = NULL, max_y = NULL;
 ALTER TABLE decisions ADD COLUMN label TEXT;
 ALTER TABLE decisions ADD COLUMN grid INTEGER;
 ALTER TABLE decisions ADD COLUMN whole MEDIUMINT;
+ALTER TABLE decisions ADD COLUMN feature_name TEXT;
+ALTER TABLE decisions ADD COLUMN changes TEXT;
+CREATE TABLE carried_over (id INTEGER PRIMARY KEY AUTOINCREMENT, decision INTEGER, label TEXT, whole INTEGER);
+CREATE TABLE skips (
+    id INTEGER PRIMARY KEY AUTOINCREMENT, step INTEGER, undone INTEGER, wkb BLOB, kind TEXT, item TEXT, note TEXT,
+    who TEXT, decided TEXT);
+CREATE TABLE layer_changes (
+    id INTEGER PRIMARY KEY AUTOINCREMENT, batch TEXT, state TEXT, kind TEXT, details TEXT);
 CREATE TABLE grids (id INTEGER PRIMARY KEY, width INTEGER, height INTEGER, transform TEXT, crs INTEGER);
 CREATE TABLE reference_systems (id INTEGER PRIMARY KEY, wkt TEXT UNIQUE);
 CREATE TABLE labels (
-    id TEXT PRIMARY KEY, wkb BLOB, crs INTEGER, class TEXT, feature INTEGER, field_values TEXT, copies INTEGER);
+    id TEXT PRIMARY KEY, wkb BLOB, crs INTEGER, class TEXT, feature INTEGER, field_values TEXT, copies INTEGER,
+    changes TEXT);
 CREATE TABLE edits (
     id INTEGER PRIMARY KEY AUTOINCREMENT, batch TEXT, state TEXT, file TEXT, label TEXT, pieces TEXT, decisions TEXT,
-    family INTEGER, position INTEGER, sibling TEXT, wkb_type INTEGER, attributes TEXT, written TEXT);
+    family INTEGER, position INTEGER, sibling TEXT, wkb_type INTEGER, attributes TEXT, written TEXT, changes TEXT);
 CREATE TABLE classes (name TEXT PRIMARY KEY, field_values TEXT);
 INSERT INTO second_opinion_review (key, value) VALUES ('revision', '0');
 UPDATE second_opinion_review SET value = '2' WHERE key = 'format_version';

@@ -2,159 +2,286 @@
 
 from __future__ import annotations
 
-import json
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import suppress
-from dataclasses import asdict
+from dataclasses import dataclass, replace
 from datetime import datetime, timezone
 from itertools import groupby
 from pathlib import Path
 
 import numpy as np
-from qgis.core import QgsApplication
+from qgis.core import QgsApplication, QgsFeature
 
-from ...core.errors import SecondOpinionError
+from ...core.errors import Cancelled, SecondOpinionError
 from ...core.numerics.groups import members
-from ...core.progress import Progress
-from ...core.samples import Samples
-from ...core.scores import Scores, warn_not_assessed
+from ...core.progress import SILENT, Progress
+from ...core.scores import warn_not_assessed
+from ...data.read.native_resolution import with_native_pixels
 from ...data.read.stack import Stack
-from ...review.cursor import Cursor, Target
-from ...review.decisions import Action, Decision
-from ...review.history import Step
-from ...review.queue import Item, ItemKey, State, View
-from ...review.rescoring import Round, score
+from ...data.sampling.sampler import Sampled
+from ...review.changes import Change, announces
+from ...review.cursor import Cursor, Target, renumbered_confidence
+from ...review.decisions import Action, Decision, PixelStates, Skip
+from ...review.history import History, Step
+from ...review.queue import Item, ItemKey, Picked
+from ...review.rescoring import Round, Scoring
+from ...review.spectra import ClassSignature, signatures
+from ..editing.apply_review import MatchedReview
+from ..editing.carry_over import Decided
 from ..editing.decided_pixels import stored_grid
 from ..fields import known
-from ..geometry import to_wkb
+from ..geometry import POLYGONS, to_wkb
 from ..inputs.job import SamplingJob
+from .bookmark import bookmark_of, resume
 from .file import Review, ReviewFile
-from .locator import Locator, ReviewShapes
-from .reviewed import ReviewSamples
+from .locator import Locator
+from .reviewed import ReviewSamples, read_table, scene_grids
+from .settings import Settings
+from .table_errors import AllSwapped, TableError, TableErrors, shifted_layer, swapped_features
+from .update import LabelUpdate
+from .watcher import HandEdits
 
 
-def bookmark_of(cursor: Cursor, method: str, shapes: ReviewShapes, locator: Locator) -> str:
-    place = {"method": method, "view": asdict(cursor.queue.view)}
-    entry = None if cursor.slot is None else cursor.queue.entry(cursor.slot)
-    if entry and cursor.state(entry) is State.OPEN:
-        item = entry.item
-        place["ground"] = to_wkb(shapes.geometry(item.rows)).hex()
-        place["scene"] = locator.scene_name(item.rows[0])
-        place["item"] = [item.given, item.suggested, item.kind, item.reason]
-        place["pixel"] = "" if entry.pixel is None else to_wkb(locator.outline(entry.rows)).hex()
-    return json.dumps(place)
+@dataclass(frozen=True)
+class Update:
+    """All that a session needs to go on with the labels as they are now."""
 
-
-def resume(cursor: Cursor, scored: Round, bookmark: str, method: str, locator: Locator) -> None:
-    """Fill the queue and go to the bookmark. One that another method left is not followed."""
-    place = json.loads(bookmark or "{}")
-    place = place if place.get("method") == method else {}
-    if place:
-        cursor.queue.arrange(View(**place["view"]))
-    if "item" not in place:
-        cursor.take(scored)
-        return
-    rows, pixel = locator.rows_under([bytes.fromhex(place[key]) for key in ("ground", "pixel")], place["scene"])
-    rows = rows[np.array(cursor.states.classes, object)[cursor.states.label[rows]] == place["item"][0]]
-    rows = np.intersect1d(rows, scored.scored)
-    if len(rows):  # labels of one class may overlap, and an item lies in one
-        rows = rows[cursor.samples.feature[rows] == np.bincount(cursor.samples.feature[rows]).argmax()]
-    cursor.take(scored, Item(rows, *place["item"]))
-    for row in cursor.states.unseen(np.intersect1d(pixel, rows)):
-        cursor.return_to(ItemKey(int(row)))
+    revision: int | None  # of the review when the work began
+    labels: LabelUpdate
+    locator: Locator
+    history: History
+    signatures: dict[str, ClassSignature]
+    table_errors: list[TableError]
+    new_rows: np.ndarray  # those of the labels that were drawn or changed
+    needs_scoring: bool
 
 
 class Session:
     """It holds no layer. It may be made on any thread, and is then used on one."""
 
-    def __init__(
-        self,
-        job: SamplingJob,
-        method: str,
-        detect: Callable[[Samples, Progress], Scores],
-        path: Path,
-        progress: Progress,
-    ) -> None:
-        """`method` names `detect`."""
-        self.file, self._method, self._detect = ReviewFile(path), method, detect
+    def __init__(self, job: SamplingJob, settings: Settings, progress: Progress = SILENT) -> None:
+        self.settings, self.file = settings, ReviewFile(Path(settings.review))
+        self._detect = settings.detector.build(settings.parameters)
+        self.name_of: Callable[[QgsFeature], str] = lambda _: ""  # as the layer shows a feature
         exists = self.file.exists()
         review = self.file.read() if exists else Review([], Stack.open(job.scenes[0]).grid.crs)
         self.file.revision = review.revision
-        self._source = source = ReviewSamples.read(job, review, progress.part(0, 0.4))
-        self.job, self.sampled, self.matched = source.job, source.sampled, source.matched
-        self.locator = Locator(self.sampled, review.crs, job.context)
-        self.cursor = Cursor(self.sampled.samples)
-        self.shapes = ReviewShapes(source, self.locator)
-        self.applied = {number for edit in self.matched.originals.edits for number in edit.decisions}  # decisions' ids
-        self._undone: dict[int, Decision] = {}  # since the review was opened, by id
-        self._replay(self.matched.decisions)
+        self.source = _read(job, review, progress.part(0, 0.4))
+        self.locator = Locator(self.source)
+        self._undone: dict[int, Decision] = {}  # since the labels were last read, by id
+        self._offset: tuple[float, float] | None = None
+        self.cursor = cursor = Cursor(self.sampled.samples, _history(self.source, self.source.rows))
+        self.announcer = cursor.announcer
+        for inspection in cursor.history.inspections():
+            if inspection.first.confidence is not None:
+                cursor.confidence[inspection.rows] = inspection.first.confidence
         self.matched.tell(progress)
         scored = self._first_round(progress.part(0.4, 1))
         warn_not_assessed(scored.not_assessed, progress)
-        resume(self.cursor, scored, review.bookmark, method, self.locator)
-        # Whatever is worked out on first use, the first key must not wait for.
-        self.matched.label_of(int(self.sampled.part[0]))
-        self.matched.values.of(self.sampled.samples.classes[0])
-        source.by_part.of([])
+        self._table_errors = TableErrors(self.source, self.locator).find(scored.signatures)
+        self._list_table_errors()
+        resume(cursor, scored, review.bookmark, settings.method, self.locator)
+        _prepare_for_keys(self.source)
         if not exists:
-            ReviewFile.create(path, review.crs)
+            ReviewFile.create(self.file.path, review.crs)
         with suppress(SecondOpinionError):  # a file that cannot be written must still open
             self.matched.save_findings(self.file)
 
     @property
-    def misfits(self) -> list[Decision]:
-        history = self.cursor.history
-        undone = [*self.matched.review.undone, *self._undone.values()]
-        return self.matched.misfits_among(history.decisions, undone)
+    def sampled(self) -> Sampled:
+        return self.source.sampled
 
-    def scene_count(self, row: int) -> int:
-        """On how many scenes the label of a row counts."""
-        if len(self.sampled.stacks) == 1:
-            return 1
-        return np.count_nonzero(
-            np.bincount(self.sampled.samples.scene[self._source.by_part.of([self.sampled.part[row]])])
-        )
+    @property
+    def matched(self) -> MatchedReview:
+        return self.source.matched
+
+    @property
+    def misfits(self) -> list[Decision]:
+        return self.matched.misfits_among(self.cursor.history.decisions, self._all_undone())
+
+    @property
+    def table_error(self) -> TableError | None:
+        """The one on show."""
+        current = self.cursor.current
+        return self._listed.get(current.item.id) if current else None
 
     def scoring(self) -> Callable[[Progress], Round]:
-        """Work for another thread, on the decisions as they are now."""
-        samples, decisions, under = self.sampled.samples, self.cursor.history.decisions, self.cursor.history.under
-        return lambda progress: score(samples, decisions, under, self.sampled.small, self._detect, progress)
+        """Work for another thread, on the labels and decisions as they are now."""
+        source, history = self.source, self.cursor.history
+        scoring = Scoring(self.sampled.samples, self.sampled.small, self._detect, history.decisions, history.under)
+        return lambda progress: _with_native_pixels(scoring, source, progress.cancel_only)(progress)
 
+    @announces(Change.DECISIONS)
     def decide(self, action: Action, new: str = "", note: str = "") -> Step:
         """RELABEL without a new class takes each item's own suggestion, and passes over those that have none."""
         cursor = self.cursor
         targets = [each for each in cursor.targets() if action is not Action.RELABEL or new or each.item.suggested]
         if not targets:
             raise SecondOpinionError("No class is suggested here. Choose one with C or a digit.")
-        decisions = [each for target in targets for each in self._decisions(target, action, new, note)]
-        under, values = list(map(self._source.rows, decisions)), self.matched.values
-        values.reserve(each.new for each in decisions if each.new)
-        decisions = self.file.add(decisions, values.new)
-        step = Step(decisions[0].step, decisions, under, cursor.item_key)
-        cursor.history.do(step)
+        step = self._save(
+            [each for target in targets for each in self._decisions(target, action, new, note)], cursor.item_key
+        )
         cursor.advance()
         return step
 
+    @announces(Change.DECISIONS)
+    def relabel_class(self, old: str, new: str) -> Step:
+        """For a class that only decisions have given, so that there is nothing to rename in the layer."""
+        states = self.cursor.states
+        rows = np.flatnonzero((states.label == states.classes.index(old)) & ~states.excluded())
+        labels = (rows[own] for own in members(self.cursor.samples.feature[rows]) if len(own))
+        targets = [Target(Item(own, old, kind=Picked.AREA.value), own, False) for own in labels]
+        if not targets:
+            raise SecondOpinionError(f"No pixel has the class “{old}”.")
+        step = self._save(
+            [each for target in targets for each in self._decisions(target, Action.RELABEL, new, "")], None
+        )
+        self.cursor.queue.refresh()
+        return step
+
+    @announces(Change.DECISIONS)
+    def skip(self, item: Item, geometry: bytes, note: str = "") -> Step:
+        """An item that has no pixels. `geometry` is its place, as WKB in the review's CRS."""
+        who, when = _signature()
+        skip = self.file.add_skip(Skip(geometry, item.kind, item=item.id, note=note, who=who, when=when))
+        self.cursor.history.do(step := _skipping(skip))
+        self._list_table_errors()
+        self.cursor.step(True)
+        return step
+
+    @announces(Change.DECISIONS)
     def undo(self) -> Step:
         self.file.set_undone(self.cursor.history.done[-1].number, True)
         step = self.cursor.history.undo()
         self._undone |= {each.id: each for each in step.decisions}
         return self._return_to(step)
 
+    @announces(Change.DECISIONS)
     def redo(self) -> Step:
         self.file.set_undone(self.cursor.history.undone[-1].number, False)
         step = self._return_to(self.cursor.history.redo())
-        for each in step.decisions:
-            del self._undone[each.id]
-        self.cursor.advance()
+        if step.skip:
+            self.cursor.go(self.cursor.queue.next_open(self.cursor.slot))
+        else:
+            self.cursor.advance()
         return step
 
+    def propose_offset(self, offset: tuple[float, float] | None) -> None:
+        """Put a move of the whole layer at the head of the queue: east and north, in the raster's map units."""
+        self._offset = offset
+        self._list_table_errors()
+
     def save_place(self) -> None:
-        self.file.set_bookmark(bookmark_of(self.cursor, self._method, self.shapes, self.locator))
+        self.file.set_bookmark(bookmark_of(self.cursor, self.settings.method, self.locator))
+
+    def withdraw(self, fids: Collection[int] | None) -> None:
+        """At once, the items in these features of the layer. None stands for all of them."""
+        originals = self.matched.originals
+        if fids is None:
+            self.cursor.withdraw(np.arange(len(self.sampled.part)))
+            return
+        features = np.flatnonzero(np.isin(originals.layer.labels.fids, list(fids))).tolist()
+        parts = [originals.original_of(piece) for index in features for piece in originals.layer.parts_of(index)]
+        self.cursor.withdraw(self.source.by_part.of(parts))
+
+    def updating(self, edits: HandEdits) -> Callable[[Progress], Update]:
+        """Work for another thread, whose result goes to `take`. It also reads the review file again."""
+        before, revision, old = self.source, self.file.revision, self.cursor.history
+        done, redoable, confidence = list(old.done), list(old.undone), self.cursor.confidence
+        decided = Decided(
+            old.decisions, [each for step in redoable[::-1] for each in step.decisions], self._all_undone()
+        )
+        earlier = {each.id: (each, rows) for step in done + redoable for each, rows in zip(step.decisions, step.under)}
+        known_signatures, known_errors, states = self.cursor.signatures, self._table_errors, old.states.copy()
+
+        def update(progress: Progress) -> Update:
+            review = self.file.read()
+            labels = LabelUpdate.read(before, edits, review, decided, progress.part(0, 0.9))
+            source, samples, locator = labels.source, labels.source.sampled.samples, Locator(labels.source)
+
+            def rows(decision: Decision) -> np.ndarray:
+                return labels.rows(decision, earlier.get(decision.id), before.matched)
+
+            history = _history(source, rows)
+            history.keep_places(done, labels.moved)
+            history.undone = [
+                _redoable(step, source, rows, labels.moved) for step in redoable if review.revision == revision
+            ]
+            changed = samples is not before.sampled.samples or not states.same_as(history.states)
+            found = known_signatures
+            if changed:
+                corrected = replace(samples, label=history.states.label, classes=tuple(history.states.classes))
+                scores = renumbered_confidence(confidence, labels.moved, len(samples))
+                found = signatures(corrected, scores, ~history.states.excluded())
+            is_new = np.ones(len(samples) + 1, bool)
+            is_new[labels.moved] = False
+            _prepare_for_keys(source)
+            errors = TableErrors(source, locator, known_errors).find(found)
+            return Update(
+                revision=revision,
+                labels=labels,
+                locator=locator,
+                history=history,
+                signatures=found,
+                table_errors=errors,
+                new_rows=np.flatnonzero(is_new[:-1]),
+                needs_scoring=changed,
+            )
+
+        return update
+
+    def take(self, update: Update) -> bool:
+        """False if the analyst has decided since the work began. It must then be done again."""
+        if update.revision != self.file.revision:
+            return False
+        labels, cursor = update.labels, self.cursor
+        if labels.versions or labels.edits:
+            file = ReviewFile(self.file.path)
+            file.revision = labels.source.matched.review.revision
+            file.carry_over(labels.versions, labels.edits)
+        self.file.revision = labels.source.matched.review.revision + bool(labels.versions or labels.edits)
+        edited = self._rows_now(cursor.watched_row, update)
+        with self.announcer.announcing(Change.EVERYTHING):
+            if labels.source.matched.table.changes != self.matched.table.changes:
+                self._offset = None
+            self.source, self.locator, self._undone = labels.source, update.locator, {}
+            self._table_errors = update.table_errors
+            if update.needs_scoring:
+                cursor.signatures = update.signatures
+            cursor.follow(self.sampled.samples, update.history, labels.moved, edited)
+            self._list_table_errors()
+        return True
+
+    def _rows_now(self, row: int | None, update: Update) -> np.ndarray:
+        """Those of the label that had this row before the update: itself, or what its feature has become."""
+        sampled = update.labels.source.sampled
+        if row is None:
+            return np.zeros(0, int)
+        if update.labels.moved[row] >= 0:
+            return update.labels.source.by_part.of([sampled.part[update.labels.moved[row]]])
+        return update.new_rows[sampled.fid[update.new_rows] == self.sampled.fid[row]]
+
+    def _all_undone(self) -> list[Decision]:
+        in_force = {each.id for each in self.cursor.history.decisions}
+        undone = {each.id: each for each in self.matched.undone} | self._undone
+        return [each for number, each in undone.items() if number not in in_force]
+
+    def _list_table_errors(self) -> None:
+        skipped = {skip.item for skip in self.cursor.history.skips}
+        shifted = [shifted_layer(self.source, self.locator, self._offset)] if self._offset else []
+        self._listed = {each.item.id: each for each in (*shifted, *self._table_errors) if each.item.id not in skipped}
+        self.cursor.lead_with([each.item for each in self._listed.values()])
+
+    def _save(self, decisions: list[Decision], item_key: ItemKey | None) -> Step:
+        under, values = list(map(self.source.rows, decisions)), self.matched.values
+        values.reserve(each.new for each in decisions if each.new)
+        decisions = self.file.add(decisions, values.new)
+        self.cursor.history.do(step := Step(decisions[0].step, decisions, under, item_key))
+        return step
 
     def _decisions(self, target: Target, action: Action, new: str, note: str) -> list[Decision]:
         """One for each class that the rows now have. KEEP means the given class, so it takes back a relabelling."""
-        item, states = target.item, self.cursor.states
+        item, states, (who, when) = target.item, self.cursor.states, _signature()
         wanted = {Action.KEEP: item.given, Action.RELABEL: new or item.suggested}.get(action)
         decisions = []
         for own in filter(len, members(states.label[target.rows])):
@@ -163,52 +290,97 @@ class Session:
             real = action if wanted is None else Action.KEEP if wanted == old else Action.RELABEL
             whole = target.whole and len(rows) == len(target.rows)
             decision = Decision(
-                geometry=to_wkb(self.shapes.geometry(rows, whole)),
+                geometry=to_wkb(self.locator.geometry(rows, whole)),
                 action=real,
                 old=old,
                 new=wanted if wanted and real is Action.RELABEL else "",
                 scene=self.locator.scene_name(rows[0]),
                 note=note,
-                who=QgsApplication.userFullName().strip(", ") or QgsApplication.userLoginName(),
-                when=datetime.now(timezone.utc).strftime("%Y-%m-%dT%H:%M:%SZ"),
+                who=who,
+                when=when,
                 kind=item.kind,
                 suggested=item.suggested,
                 reason=item.reason,
                 confidence=known(self.cursor.mean_confidence(rows)),
                 pixels=len(rows),
+                feature_name=self.name_of(self.locator.feature(rows[0])),
                 label=self.matched.label_of(int(self.sampled.part[rows[0]])),
                 grid=stored_grid(self.sampled.stacks[self.sampled.samples.scene[rows[0]]].grid),
                 whole=whole,
+                changes=self.matched.table.changes,
             )
             decisions.append(decision)
         return decisions
 
     def _return_to(self, step: Step) -> Step:
-        self.cursor.queue.refresh()
+        self._list_table_errors()
         if step.item_key is not None:
             self.cursor.return_to(step.item_key)
         return step
-
-    def _replay(self, decisions: list[Decision]) -> None:
-        cursor = self.cursor
-        for number, group in groupby(decisions, lambda each: each.step):
-            own = list(group)
-            under = list(map(self._source.rows, own))
-            meant = (row for row in under[-1] if cursor.states.name(row) in (own[-1].old, own[-1].outcome))
-            cursor.history.do(
-                Step(number, own, under, next((ItemKey(int(row), len(under[-1])) for row in meant), None))
-            )
-        for inspection in cursor.history.inspections():
-            if inspection.first.confidence is not None:
-                cursor.confidence[inspection.rows] = inspection.first.confidence
 
     def _first_round(self, progress: Progress) -> Round:
         try:
             return self.scoring()(progress)
         except SecondOpinionError as error:
             progress.stop_if_cancelled()
-            if not self.cursor.history.done:
+            if not self.cursor.history.decisions:
                 raise
             # They may have left one class only. The review must still open, or they could never be undone.
             progress.warn(f"The labels were scored without your decisions. With them: {error}")
-            return score(self.sampled.samples, [], [], self.sampled.small, self._detect, progress)
+            return Scoring(self.sampled.samples, self.sampled.small, self._detect)(progress)
+
+
+def _read(job: SamplingJob, review: Review, progress: Progress) -> ReviewSamples:
+    try:
+        return ReviewSamples.read(job, review, progress)
+    except Cancelled:
+        raise
+    except SecondOpinionError:
+        table = read_table(job, progress.cancel_only)
+        swapped = [] if table.source.is_copy else swapped_features(table, [grid for _, grid in scene_grids(job)])
+        if 2 * len(swapped) > len(table.features):
+            raise AllSwapped(table.source.name, [table.labels.fids[index] for index in swapped]) from None
+        raise
+
+
+def _history(source: ReviewSamples, rows: Callable[[Decision], np.ndarray]) -> History:
+    samples, matched = source.sampled.samples, source.matched
+    history = History(PixelStates(samples.classes, samples.label))
+    decided = (list(own) for _, own in groupby(matched.decisions, lambda each: each.step))
+    steps = [Step(own[0].step, own, list(map(rows, own))) for own in decided]
+    for step in sorted([*steps, *map(_skipping, matched.review.skips)], key=lambda step: step.number):
+        history.do(step if step.skip else replace(step, item_key=history.place_of(step)))
+    return history
+
+
+def _skipping(skip: Skip) -> Step:
+    return Step(skip.step, (), (), ItemKey(-1, 0, skip.item), skip)
+
+
+def _redoable(step: Step, source: ReviewSamples, rows: Callable[[Decision], np.ndarray], moved: np.ndarray) -> Step:
+    decisions = [each for each in source.matched.undone if each.step == step.number]
+    item_key = step.item_key and step.item_key.renumbered(moved)
+    return replace(step, decisions=decisions, under=list(map(rows, decisions)), item_key=item_key)
+
+
+def _prepare_for_keys(source: ReviewSamples) -> None:
+    """Whatever is worked out on first use, a key must not wait for."""
+    matched, part = source.matched, int(source.sampled.part[0])
+    matched.label_of(part)
+    matched.values.of(source.sampled.samples.classes[0])
+    source.by_part.of([part])
+
+
+def _with_native_pixels(scoring: Scoring, source: ReviewSamples, progress: Progress) -> Scoring:
+    """They are found again after an edit, but only when the labels are scored."""
+    sampled = source.sampled
+    if sampled.samples.native_place is not None or all(stack.native_pixel == (1, 1) for stack in sampled.stacks):
+        return scoring
+    is_polygon = np.array([each.type() == POLYGONS for each in source.matched.table.labels.parts[1]])[sampled.part]
+    return replace(scoring, samples=with_native_pixels(sampled.stacks, sampled.samples, is_polygon, progress)[1])
+
+
+def _signature() -> tuple[str, str]:
+    """Who decides, and when."""
+    who = QgsApplication.userFullName().strip(", ") or QgsApplication.userLoginName()
+    return who, datetime.now(timezone.utc).strftime("%Y-%m-%dT%H:%M:%SZ")
