@@ -6,19 +6,24 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from qgis.core import QgsProject
+from qgis.core import Qgis, QgsProject, QgsVectorLayer
 from qgis.gui import QgisInterface
 from qgis.PyQt.QtCore import QObject, Qt, QTimer
 
 from ..plugin.core.errors import SecondOpinionError
 from ..plugin.core.messages import counted
+from ..plugin.core.progress import Progress
 from ..plugin.layers.editing.apply_review import misfit_warning
+from ..plugin.layers.editing.edit_buffer import start_editing, swap_coordinates
 from ..plugin.layers.review.session import Session
-from ..plugin.layers.review.storage import recall, remember
-from .dock import Dock
+from ..plugin.layers.review.settings import Settings
+from ..plugin.layers.review.storage import lasting_review_path, recall, remember
+from ..plugin.layers.review.table_errors import AllSwapped
+from ..plugin.layers.review.watcher import LayerWatcher
+from .dock import Dock, Host, log
 from .review.review_controller import ReviewController
-from .start.setup import Setup
 from .start.try_demo import load_demo, write_demo
+from .start.waiting_page import WaitingPage, classes_so_far
 from .worker import Worker
 
 _LINES_WIDE = 24  # the dock's width at first, in lines of text
@@ -30,19 +35,21 @@ class Controller(QObject):
         self._iface, self._project = iface, QgsProject.instance()
         self.worker = Worker()
         self.dock = dock = Dock(self._project, self.worker)
-        self.review_controller: ReviewController | None = None
-        self._setup: Setup | None = None  # of the review that is open, or opening
-        self._recalled = False  # the project's own entry has been looked at
-        self._pending = ""  # to be said once the review has opened again
-        self._log: list[tuple[str, bool]] = []
+        self.review: ReviewController | None = None
+        self.waiting: WaitingPage | None = None
+        self._settings: Settings | None = None  # of the review that is open, opening, or waiting for labels
+        self._watcher: LayerWatcher | None = None  # until the review takes it over
+        self._recalled = False  # the project's own entry has been read
+        self._warnings: list[str] = []
         self._follow = QTimer(self, singleShot=True, interval=0)  # a layer is in the legend only after it is added
+        self._retry = QTimer(self, singleShot=True, interval=0)
         guarded, project = dock.status.guarded, self._project
         dock.start.find.clicked.connect(guarded(self._find))
-        dock.start.sample.clicked.connect(self._try_demo)
+        dock.start.demo.clicked.connect(self._try_demo)
         dock.start.open_result.clicked.connect(guarded(self._open_result))
-        dock.status.outdated.connect(lambda text: guarded(partial(self._reopen, text))())
         self._follow.timeout.connect(self._follow_project)
-        self.worker.logged.connect(self._add_to_log)
+        self._retry.timeout.connect(guarded(self._open))
+        self.worker.logged.connect(self._log)
         self._links = [
             (dock.visibilityChanged, self._set_active),
             (project.layersAdded, self._layers_changed),
@@ -73,92 +80,155 @@ class Controller(QObject):
         self.dock.deleteLater()
 
     def _find(self) -> None:
-        setup = self.dock.start.setup
-        work = setup.opening(self._project)
+        settings = self.dock.start.settings
+        settings.reading(self._project)  # it says so if a layer is missing
+        settings = replace(settings, review=str(lasting_review_path(settings.review)))
         self._end()
-        self._setup, self._log, self._recalled, self._pending = setup, [], True, ""
+        self._settings, self._recalled = settings, True
         self.dock.status.say("")
-        self.worker.run("Finding suspects", work, partial(self._begin, setup))
+        labels = settings.layer("LABELS", self._project)
+        if isinstance(labels, QgsVectorLayer):
+            fields = [settings.parameters.get(name) or "" for name in ("CLASS_FIELD", "SCENE_FIELD")]
+            self._watcher = LayerWatcher(labels, fields, settings.selected_only)
+            self._watcher.edited.connect(self._labels_edited)
+        self._open()
 
-    def _find_with(self, setup: Setup) -> None:
-        self.dock.start.show_setup(setup)
+    def _open(self) -> None:
+        settings, self._warnings = self._settings, []
+        if settings is None:
+            return
+        labels = settings.layer("LABELS", self._project)
+        if self._watcher is not None:
+            if labels.isEditCommandActive():
+                return  # the watcher tells when it ends
+            self._watcher.mark_read()
+        if (classes := classes_so_far(labels, settings.parameters["CLASS_FIELD"])) is not None:
+            self._wait(labels, settings, classes)
+            return
+        read_job = settings.reading(self._project)
+
+        def open_session(progress: Progress) -> Session | AllSwapped:
+            try:
+                return Session(read_job(progress.part(0, 0.1)), settings, progress.part(0.1, 1))
+            except AllSwapped as error:
+                return error
+
+        self.worker.run("Finding suspects", open_session, self._opened)
+
+    def _wait(self, labels: QgsVectorLayer, settings: Settings, classes: list[str]) -> None:
+        if self.waiting is None:
+            self.waiting = WaitingPage(labels.name(), settings.parameters["CLASS_FIELD"])
+            self.waiting.draw.clicked.connect(self.dock.status.guarded(partial(self._draw, labels)))
+            self.waiting.back.clicked.connect(self._end, Qt.ConnectionType.QueuedConnection)
+            self.dock.show_page(self.waiting)
+        self.waiting.show_classes(classes)
+
+    def _draw(self, labels: QgsVectorLayer) -> None:
+        start_editing(labels)
+        self._iface.setActiveLayer(labels)
+        self._iface.actionAddFeature().trigger()
+
+    def _labels_edited(self) -> None:
+        if self.waiting is not None:
+            self._retry.start()
+
+    def _find_with(self, settings: Settings) -> None:
+        self.dock.start.show_settings(settings)
         self._find()
-
-    def _reopen(self, text: str) -> None:
-        if self._setup is not None:
-            self._find_with(self._setup)
-            self._pending = text
 
     def _try_demo(self) -> None:
         self.worker.run("Simulating", write_demo, lambda files: self._find_with(load_demo(files, self._project)))
 
     def _open_result(self) -> None:
-        self._find_with(Setup.of_result(self._project.mapLayer(self.dock.start.results.currentData()), self._project))
+        self._find_with(
+            Settings.of_result(self._project.mapLayer(self.dock.start.results.currentData()), self._project)
+        )
 
     def _resume(self) -> None:
         entry = recall(self._project)
         if not entry:
             return
-        setup = Setup.of_entry(entry, self._project)
-        self.dock.start.show_setup(setup)
-        if not all(self._project.mapLayer(layer_id) for layer_id in setup.layer_ids):
+        settings = Settings.of_entry(entry, self._project)
+        self.dock.start.show_settings(settings)
+        if not all(self._project.mapLayer(layer_id) for layer_id in settings.layer_ids):
             raise SecondOpinionError("A layer of this project's review is gone. Choose the layers again.")
-        if not Path(setup.review).is_file():
+        if not Path(settings.review).is_file():
             raise SecondOpinionError(
-                f"The review file “{setup.review}” is gone. Choose its new place under More options, or find "
+                f"The review file “{settings.review}” is gone. Choose its new place under More options, or find "
                 "suspects to start afresh."
             )
         self._find()
 
-    def _begin(self, setup: Setup, session: Session) -> None:
-        self._setup = setup = replace(setup, review=str(session.file.path))
-        self.review_controller = review_controller = ReviewController(
-            session, setup, self._iface, self.worker, self.dock.status
-        )
-        review_controller.commands.leave.triggered.connect(self._end, Qt.ConnectionType.QueuedConnection)
-        self.dock.show_review(review_controller.page)
-        review_controller.begin()
-        review_controller.set_active(self.dock.isUserVisible())
+    def _opened(self, opened: Session | AllSwapped) -> None:
+        if isinstance(opened, Session):
+            self._begin(opened)
+        elif self._settings is not None:
+            self.dock.status.fail(str(opened), ("Swap X and Y", partial(self._swap, self._settings, opened)))
+
+    def _swap(self, settings: Settings, swapped: AllSwapped) -> None:
+        swap_coordinates(settings.layer("LABELS", self._project), swapped.fids)
+        self._find_with(settings)
+
+    def _begin(self, session: Session) -> None:
+        status, by_itself = self.dock.status, self.waiting is not None  # the user is then busy drawing
+        self.review = review = ReviewController(session, Host(self._iface, self.worker, status))
+        review.commands.leave.triggered.connect(self._end, Qt.ConnectionType.QueuedConnection)
+        self.dock.show_page(review.page)
+        self._stop_waiting()
+        if not by_itself:
+            review.moved()
+        review.set_active(self.dock.isUserVisible(), quietly=by_itself)
+        if self._watcher is not None:
+            review.follower.watch(self._watcher)
+            self._watcher = None
         self._remember()
-        warnings = [line for line, warning in self._log if warning]
-        review_controller.page.log.setPlainText(
-            "\n\n".join([*(line for line, _ in self._log), f"Decisions go to {setup.review}"])
-        )
+        log(f"Decisions go to {session.file.path}")
         earlier = len(session.cursor.history.decisions)
-        greeting = f"Resumed with {counted(earlier, 'decision')}." if earlier else "Each decision is saved at once."
-        self.dock.status.say(greeting)
-        if text := self._pending or misfit_warning(session.misfits):
-            self.dock.status.announce(text)
-        elif warnings:
+        status.say(f"Resumed with {counted(earlier, 'decision')}." if earlier else "Each decision is saved at once.")
+        if text := misfit_warning(session.misfits):
+            status.announce(text)
+        elif warnings := self._warnings:
             more = f" The log, in the menu above, has {len(warnings) - 1} more." if len(warnings) > 1 else ""
-            self.dock.status.announce(warnings[0] + more)
+            status.announce(warnings[0] + more)
 
     def _end(self) -> None:
         self.worker.cancel()
-        self._setup = None
-        if self.review_controller is not None:
-            review_controller, self.review_controller = self.review_controller, None
+        self._retry.stop()
+        self._settings = None
+        self.dock.show_page(None)
+        self._stop_waiting()
+        if self._watcher is not None:
+            self._watcher.close()
+            self._watcher = None
+        if self.review is not None:
+            review, self.review = self.review, None
             self.dock.status.say("Your decisions are saved.")
-            self.dock.show_start()
-            review_controller.close()
+            review.close()
             self._follow.start()
 
-    def _add_to_log(self, line: str, warning: bool) -> None:
-        self._log.append((f"Warning: {line}" if warning else line, warning))
+    def _stop_waiting(self) -> None:
+        if self.waiting is not None:
+            self.waiting.deleteLater()
+            self.waiting = None
+
+    def _log(self, line: str, warning: bool) -> None:
+        if self.review is None:  # each further scoring would repeat them
+            log(line, Qgis.MessageLevel.Warning if warning else Qgis.MessageLevel.Info)
+            self._warnings += [line] * warning
 
     def _set_active(self, visible: bool) -> None:
-        if self.review_controller is not None:
-            self.review_controller.set_active(visible)
+        if self.review is not None:
+            self.review.set_active(visible)
 
     def _follow_project(self) -> None:
-        if self.review_controller is None:
+        if self.review is None:
             self.dock.start.follow_project(self._iface.activeLayer())
 
     def _layers_changed(self) -> None:
         self._follow.start()
 
     def _layers_leaving(self, ids: list[str]) -> None:
-        if self._setup is not None and set(ids) & set(self._setup.layer_ids):
+        if self._settings is not None and set(ids) & set(self._settings.layer_ids):
             self._end()
             self.dock.status.announce("A layer was removed. Your decisions are saved.")
 
@@ -170,10 +240,6 @@ class Controller(QObject):
 
     def _remember(self) -> None:
         """Also on each save, since the project may be going to another folder."""
-        entry = (
-            recall(self._project)
-            if self.review_controller is None
-            else self.review_controller.setup.entry(self._project)
-        )
+        entry = recall(self._project) if self.review is None else self.review.session.settings.entry(self._project)
         if entry:
-            remember(self._project, {**entry, "open": self._setup is not None and self.dock.isVisible()})
+            remember(self._project, {**entry, "open": self._settings is not None and self.dock.isVisible()})

@@ -5,7 +5,6 @@ QGIS's own tasks share their threads with the map, which on a small laptop would
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
@@ -15,18 +14,6 @@ from qgis.PyQt.QtCore import QObject, Qt, pyqtSignal
 
 from ..plugin.core.errors import EXPECTED_ERRORS, message_of
 from ..plugin.core.progress import Progress
-
-_TURN = 0.001  # seconds; Python's own is 0.005
-
-
-def _giving_way(work: Callable[[Progress], Any], progress: Progress) -> Any:
-    """After each call into Qt, the dock waits a whole turn for the interpreter's lock, so turns are kept short."""
-    usual = sys.getswitchinterval()
-    sys.setswitchinterval(_TURN)
-    try:
-        return work(progress)
-    finally:
-        sys.setswitchinterval(usual)
 
 
 @dataclass(eq=False)
@@ -69,9 +56,7 @@ class Worker(QObject):
             lambda line: self.logged.emit(line, True),
         )
         self.started.emit(title)
-        self._thread.submit(_giving_way, work, progress).add_done_callback(
-            lambda future: self._finished.emit(job, future)
-        )
+        self._thread.submit(work, progress).add_done_callback(lambda future: self._finished.emit(job, future))
 
     def cancel(self) -> None:
         if self.busy:

@@ -16,29 +16,15 @@ from qgis.PyQt.QtCore import QDate, QVariant
 
 from second_opinion.plugin.layers.review.file import ReviewFile
 from second_opinion.plugin.review.decisions import Action, Decision, Fit
-from support.dock import wait
-from support.files import box, point, read_features, ring
+from support.dock import classes_at, wait
+from support.files import box, read_features, ring
 from support.scene import BOXES, NAMES, run
 
 WRITTEN_BY_0_2_0 = Path(__file__).parents[1] / "layers" / "version_1_dock_review.gpkg"  # never made anew
 
 
-def at(layer, col, row, field="class"):
-    layer = layer if isinstance(layer, QgsVectorLayer) else QgsVectorLayer(str(layer))
-    centre = QgsGeometry.fromWkt(point(col, row))
-    return [each[field] for each in layer.getFeatures() if each.geometry().intersects(centre)]
-
-
 def contents(layer):
     return {each.id(): (each.geometry().asWkt(), each.attributes()) for each in layer.getFeatures()}
-
-
-def apply(dock, save=True):
-    dock.page.finish.apply.click()
-    dock.settle()
-    said = dock.status
-    assert not (save and dock.labels.isEditable()) or dock.labels.commitChanges()
-    return said
 
 
 def decide(dock, col, row, keys):
@@ -48,11 +34,11 @@ def decide(dock, col, row, keys):
 
 def name_class(dock, col, row, name):
     decide(dock, col, row, "ww")
-    dock.review_controller.picker.chosen.emit(name)
+    dock.review.picker.chosen.emit(name)
 
 
 def clean(dock, scene, **more):
-    given = {"LABELS": dock.labels, "CLASS_FIELD": "class", "REVIEW": str(dock.review_controller.session.file.path)}
+    given = {"LABELS": dock.labels, "CLASS_FIELD": "class", "REVIEW": str(dock.review.session.file.path)}
     return run("clean", **given | more, OUTPUT=scene.path(".gpkg"))
 
 
@@ -71,27 +57,27 @@ def draw(layer, wkt, name):
 
 def test_a_label_that_is_redrawn_after_its_exclusion_stays(dock, export):
     dock.press("x")
-    apply(dock)
+    dock.apply()
     draw(dock.labels, box(*BOXES[-1][:4]), "basalt")
-    assert at(export("labels", "out.gpkg"), 50, 40) == ["basalt"]
-    assert (dock.page.finish.misfits.count(), "Not applied" in apply(dock)) == (1, True)
+    assert classes_at(export("labels", "out.gpkg"), 50, 40) == ["basalt"]
+    assert (dock.page.finish.misfits.count(), "Not applied" in dock.apply()) == (1, True)
     dock.press("z")
-    apply(dock)
-    assert at(dock.labels, 50, 40) == ["basalt"]
+    dock.apply()
+    assert classes_at(dock.labels, 50, 40) == ["basalt"]
 
 
 @pytest.mark.parametrize("saved", [False, True])
 def test_a_class_that_is_set_back_by_hand_stays_and_the_decision_is_listed(dock, scene, export, saved):
     dock.press("a")
-    apply(dock, saved)
+    dock.apply(saved)
     dock.labels.startEditing()
     dock.labels.changeAttributeValue(12, 1, "basalt")
     dock.find()
     assert dock.page.finish.misfits.item(0).text() == "Step 1: “basalt” → “shale”, 128 pixels"
-    assert at(export("labels", "out.gpkg"), 50, 40) == ["basalt"]
+    assert classes_at(export("labels", "out.gpkg"), 50, 40) == ["basalt"]
     assert "Not applied" in dock.status
     cleaned = clean(dock, scene)
-    assert (at(cleaned["OUTPUT"], 50, 40), "1 decision (step 1)" in cleaned.log) == (["basalt"], True)
+    assert (classes_at(cleaned["OUTPUT"], 50, 40), "1 decision (step 1)" in cleaned.log) == (["basalt"], True)
     with export("log", "log.csv").open(encoding="utf-8-sig") as file:
         assert [row["state"] for row in csv.DictReader(file)] == ["not applied: its label has changed"]
 
@@ -100,17 +86,17 @@ def test_a_hand_edit_of_an_export_wins_too(dock, scene, export):
     dock.press("a")
     copy = QgsVectorLayer(str(export("labels", "out.gpkg")))
     edit(copy, lambda: copy.changeAttributeValue(12, copy.fields().lookupField("class"), "basalt"))
-    assert at(clean(dock, scene, LABELS=copy)["OUTPUT"], 50, 40) == ["basalt"]
-    assert at(clean(dock, scene)["OUTPUT"], 50, 40) == ["shale"]
+    assert classes_at(clean(dock, scene, LABELS=copy)["OUTPUT"], 50, 40) == ["basalt"]
+    assert classes_at(clean(dock, scene)["OUTPUT"], 50, 40) == ["shale"]
 
 
 @pytest.mark.parametrize("way", ["undo", "discard", "kill"])
 def test_an_apply_that_was_never_saved_is_still_to_do(dock, scene, labels, way):
     dock.press("ax")
-    apply(dock, save=False)
+    dock.apply(save=False)
     {"undo": dock.labels.undoStack().undo, "discard": dock.labels.rollBack, "kill": lambda: None}[way]()
     cleaned = clean(dock, scene, LABELS=QgsVectorLayer(labels) if way == "kill" else dock.labels)["OUTPUT"]
-    assert (at(cleaned, 50, 40), at(cleaned, 3, 15)) == (["shale"], [])
+    assert (classes_at(cleaned, 50, 40), classes_at(cleaned, 3, 15)) == (["shale"], [])
 
 
 @pytest.mark.parametrize("keys", ["aa", "xx"])
@@ -127,34 +113,34 @@ def test_undo_after_a_saved_apply_restores_every_feature_exactly(analyst, scene,
     before = contents(layer)
     analyst.find(scene.raster, layer)
     analyst.press(keys)
-    apply(analyst)
+    analyst.apply()
     assert contents(layer) != before
     analyst.find()
     analyst.press("zz")
     assert "Apply again" in analyst.status
-    apply(analyst)
+    analyst.apply()
     assert contents(layer) == before
 
 
 def test_a_decision_that_cannot_be_taken_back_says_so(dock):
     dock.press("na")
-    apply(dock)
+    dock.apply()
     edit(dock.labels, lambda: dock.labels.changeGeometry(13, QgsGeometry.fromWkt(box(2, 14, 3, 3))))
     edited = contents(dock.labels)
     dock.find()
     dock.press("z")
     assert ("stays as it is" in dock.status, dock.page.finish.misfits.count()) == (True, 1)
-    assert ("Not taken back" in apply(dock), contents(dock.labels)) == (True, edited)
+    assert ("Not taken back" in dock.apply(), contents(dock.labels)) == (True, edited)
 
 
 def test_a_later_decision_finds_its_label_after_an_apply_has_changed_the_usual_spelling(analyst, scene):
     spelt = [(wkt, name.title() if number in (0, 1) else name) for number, (wkt, name) in enumerate(scene.features)]
     analyst.find(scene.raster, scene.write_labels([*spelt[:-1], (spelt[-1][0], "basalt")]))
     analyst.press("a")
-    apply(analyst)
+    analyst.apply()
     analyst.press("a")
-    apply(analyst)
-    assert (at(analyst.labels, 50, 40), at(analyst.labels, 3, 15)) == (["shale"], ["granite"])
+    analyst.apply()
+    assert (classes_at(analyst.labels, 50, 40), classes_at(analyst.labels, 3, 15)) == (["shale"], ["granite"])
 
 
 @pytest.mark.parametrize(("inner", "keys", "expected"), [("basalt", "3", "shale"), ("shale", "31", "basalt")])
@@ -162,8 +148,8 @@ def test_a_label_inside_the_decided_one_is_left_alone(analyst, scene, inner, key
     rows = [*scene.features[:-1], (scene.features[-1][0], "basalt"), (box(46, 40, 3, 3), inner)]
     analyst.find(scene.raster, scene.write_labels(rows))
     decide(analyst, 55, 44, "ww" + keys)
-    apply(analyst)
-    assert at(analyst.labels, 47, 41) == [expected, inner]
+    analyst.apply()
+    assert classes_at(analyst.labels, 47, 41) == [expected, inner]
 
 
 def test_a_patch_changes_only_its_own_pixels(analyst, scene, export):
@@ -181,10 +167,13 @@ def test_a_label_that_the_filter_hides_is_never_changed(analyst, scene):
     analyst.find(scene.raster, layer)
     analyst.press("a")
     layer.setSubsetString("year = 2020")
-    assert "Not applied" in apply(analyst)
+    assert "Not applied" in analyst.apply()
     layer.setSubsetString("")
-    apply(analyst)
-    assert list(zip(at(layer, 3, 15, "year"), at(layer, 3, 15))) == [(2020, "basalt"), (2021, "granite")]
+    analyst.apply()
+    assert list(zip(classes_at(layer, 3, 15, "year"), classes_at(layer, 3, 15))) == [
+        (2020, "basalt"),
+        (2021, "granite"),
+    ]
 
 
 @pytest.mark.parametrize("with_june", [False, True])
@@ -196,9 +185,12 @@ def test_a_decision_on_one_scene_leaves_the_labels_of_the_other(analyst, scene, 
     decide(analyst, 3, 15, "wa")
     assert np.count_nonzero(analyst.cursor.states.action) == 12
     outputs = export("labels", "out.gpkg"), clean(analyst, scene)["OUTPUT"]
-    apply(analyst)
+    analyst.apply()
     for result in (*outputs, analyst.labels):
-        assert dict(zip(at(result, 3, 15, "on"), at(result, 3, 15))) == {"june": "basalt", "july": "granite"}
+        assert dict(zip(classes_at(result, 3, 15, "on"), classes_at(result, 3, 15))) == {
+            "june": "basalt",
+            "july": "granite",
+        }
 
 
 def test_a_label_of_every_scene_is_decided_on_all_and_the_card_says_so(analyst, scene):
@@ -215,9 +207,9 @@ def test_the_fields_that_follow_the_class_change_with_it(analyst, scene, export)
     analyst.find(scene.raster, scene.write_labels(rows, fields=("class", "class_code", "short", "site", "by")))
     analyst.press("a")
     outputs = export("labels", "out.gpkg"), clean(analyst, scene)["OUTPUT"]
-    assert "new class's values in: “class_code”, “short”." in apply(analyst)
+    assert "new class's values in: “class_code”, “short”." in analyst.apply()
     for result in (*outputs, analyst.labels):
-        values = [at(result, 50, 40, field)[0] for field in ("class", "class_code", "short", "site", "by")]
+        values = [classes_at(result, 50, 40, field)[0] for field in ("class", "class_code", "short", "site", "by")]
         assert values == ["shale", 3, "sh", "site 11", "B"]
 
 
@@ -228,38 +220,42 @@ def test_a_new_class_keeps_one_number_that_no_hidden_feature_has(analyst, scene)
     analyst.find(scene.raster, layer)
     for col in (4, 24):
         name_class(analyst, col, 4, "shadow")
-        assert "“shadow” has the code 5" in apply(analyst)
+        assert "“shadow” has the code 5" in analyst.apply()
         analyst.find()
-    assert at(layer, 4, 4) + at(layer, 24, 4) + at(clean(analyst, scene)["OUTPUT"], 4, 4) == [5, 5, 5]
+    assert classes_at(layer, 4, 4) + classes_at(layer, 24, 4) + classes_at(clean(analyst, scene)["OUTPUT"], 4, 4) == [
+        5,
+        5,
+        5,
+    ]
 
 
 @pytest.mark.parametrize("applied", [False, True])
 def test_decisions_follow_their_labels_into_a_reprojected_shapefile_in_another_order(dock, scene, labels, applied):
     dock.press("aa")
     if applied:
-        apply(dock)
+        dock.apply()
     copy = scene.path(".shp")
     gdal.VectorTranslate(copy, labels, SQLStatement="SELECT * FROM labels ORDER BY fid DESC", dstSRS="EPSG:4326")
-    result = scene.detect("check", LABELS=copy, REVIEW=str(dock.review_controller.session.file.path))
+    result = scene.detect("check", LABELS=copy, REVIEW=str(dock.review.session.file.path))
     assert "2 review decisions: 140 pixels relabelled" in result.log
 
 
 def test_clean_takes_the_scores_from_before_an_apply_with_its_review(dock, scene, labels):
     raster = scene.detect("check", LABELS=labels)["OUTPUT"]
     dock.press("a")
-    apply(dock)
+    dock.apply()
     cleaned = clean(dock, scene, CONFIDENCE=raster)["OUTPUT"]
-    assert (at(cleaned, 50, 40), at(cleaned, 3, 15)) == (["shale"], [])
+    assert (classes_at(cleaned, 50, 40), classes_at(cleaned, 3, 15)) == (["shale"], [])
 
 
 def test_the_decisions_of_a_second_qgis_are_loaded_before_any_more_are_made(dock):
     corner = QgsGeometry.fromWkt(box(2, 14, 4, 3)).asWkb().data()
-    ReviewFile(dock.review_controller.session.file.path).add([Decision(corner, Action.EXCLUDE, "basalt", pixels=12)])
+    ReviewFile(dock.review.session.file.path).add([Decision(corner, Action.EXCLUDE, "basalt", pixels=12)])
     dock.press("a")
-    wait(lambda: dock.review_controller and dock.cursor.history.done)
+    wait(lambda: dock.review and dock.cursor.history.done)
     assert "Another QGIS" in dock.status
     dock.press("a")
-    assert [each.action.value for each in dock.review_controller.session.file.read().decisions] == [
+    assert [each.action.value for each in dock.review.session.file.read().decisions] == [
         "exclude",
         "relabel",
     ]
@@ -270,11 +266,11 @@ def test_a_pixel_between_two_holes_is_not_overlooked(dock, undo):
     for cols in ((4, 6), (5,)):
         for col in cols:
             decide(dock, col, 4, "x")
-        apply(dock)
+        dock.apply()
     if undo:
         dock.press("z")
-        apply(dock)
-    assert [at(dock.labels, col, 4) for col in (4, 5, 6)] == [[], ["basalt"] * undo, []]
+        dock.apply()
+    assert [classes_at(dock.labels, col, 4) for col in (4, 5, 6)] == [[], ["basalt"] * undo, []]
 
 
 def test_a_closed_line_in_a_shapefile_loses_a_pixel_and_gets_it_back(analyst, scene):
@@ -283,11 +279,11 @@ def test_a_closed_line_in_a_shapefile_loses_a_pixel_and_gets_it_back(analyst, sc
     gdal.VectorTranslate(path := scene.path(".shp"), scene.write_labels(loops))
     analyst.find(scene.raster, path)
     decide(analyst, 13, 28, "x")
-    apply(analyst)
-    assert at(analyst.labels, 13, 28) == []
+    analyst.apply()
+    assert classes_at(analyst.labels, 13, 28) == []
     analyst.press("z")
-    apply(analyst)
-    assert at(analyst.labels, 13, 28) == ["basalt"]
+    analyst.apply()
+    assert classes_at(analyst.labels, 13, 28) == ["basalt"]
 
 
 def test_a_cut_leaves_the_drawn_vertices_exactly_where_they_were(analyst, scene, labels, export):
@@ -309,7 +305,7 @@ def test_a_cut_piece_repeats_no_value_that_must_be_unique(analyst, scene, ending
         ogr.Open(path, True).ExecuteSQL("CREATE UNIQUE INDEX one ON labels(site)")
     analyst.find(scene.raster, path)
     analyst.press("a")
-    apply(analyst)
+    analyst.apply()
     assert sorted(each.attributes()[-1] for each in QgsVectorLayer(path).getFeatures()) == list(range(1, 14))
 
 
@@ -321,7 +317,7 @@ def test_only_fields_that_truly_follow_the_class_change(analyst, scene, export):
     analyst.find(scene.raster, scene.write_labels(rows, fields=("class", "id", "unit")))
     analyst.press("a")
     result = export("labels", "out.gpkg")
-    assert at(result, 3, 15, "id") + at(result, 3, 15, "unit") == [2, "flow"]
+    assert classes_at(result, 3, 15, "id") + classes_at(result, 3, 15, "unit") == [2, "flow"]
 
 
 def test_a_fine_pixel_does_not_change_a_coarse_scene_unless_it_holds_the_centre(analyst, scene):
@@ -342,9 +338,9 @@ def test_a_decision_on_a_selection_survives_a_comment_and_spares_an_unselected_t
     analyst.find()
     analyst.press("a")
     edit(analyst.labels, lambda: analyst.labels.changeAttributeValue(14, 3, "checked"))
-    assert at(clean(analyst, scene)["OUTPUT"], 3, 15) == ["basalt", "granite"]
+    assert classes_at(clean(analyst, scene)["OUTPUT"], 3, 15) == ["basalt", "granite"]
     edit(analyst.labels, lambda: analyst.labels.deleteFeature(14))
-    assert at(clean(analyst, scene)["OUTPUT"], 3, 15) == ["basalt"]
+    assert classes_at(clean(analyst, scene)["OUTPUT"], 3, 15) == ["basalt"]
 
 
 def test_decisions_go_on_after_the_filter_has_hidden_an_applied_piece(analyst, scene):
@@ -352,40 +348,40 @@ def test_decisions_go_on_after_the_filter_has_hidden_an_applied_piece(analyst, s
     layer.setSubsetString("class != 'shale'")
     analyst.find(scene.raster, layer)
     analyst.click_pixel(4, 4)
-    analyst.review_controller.picker.chosen.emit("shale")
-    apply(analyst)
+    analyst.review.picker.chosen.emit("shale")
+    analyst.apply()
     analyst.settle()
     decide(analyst, 8, 8, "x")
-    apply(analyst)
-    assert (at(scene.labels, 4, 4), at(scene.labels, 8, 8)) == (["shale"], [])
+    analyst.apply()
+    assert (classes_at(scene.labels, 4, 4), classes_at(scene.labels, 8, 8)) == (["shale"], [])
 
 
 def test_an_apply_to_an_export_leaves_the_decisions_in_force_for_the_original(dock, scene, labels, export):
     dock.press("a")
-    dock.find(dock.raster, str(export("labels", "out.gpkg")), review=dock.review_controller.session.file.path)
+    dock.find(dock.raster, str(export("labels", "out.gpkg")), review=dock.review.session.file.path)
     decide(dock, 50, 40, "x")
-    apply(dock)
+    dock.apply()
     cleaned = clean(dock, scene, LABELS=labels)["OUTPUT"]
-    assert (at(cleaned, 50, 40), at(cleaned, 51, 40)) == ([], ["shale"])
+    assert (classes_at(cleaned, 50, 40), classes_at(cleaned, 51, 40)) == ([], ["shale"])
 
 
 def test_an_undo_does_not_lose_a_note_that_was_typed_on_a_piece(analyst, scene):
     analyst.find(scene.raster, scene.write_labels([(*row, "") for row in scene.features], fields=("class", "note")))
     analyst.press("a")
-    apply(analyst)
+    analyst.apply()
     edit(analyst.labels, lambda: analyst.labels.changeAttributeValue(13, 2, "a dyke"))
     analyst.press("z")
-    assert ("Not taken back" in apply(analyst), at(analyst.labels, 3, 15, "note")) == (True, ["a dyke"])
+    assert ("Not taken back" in analyst.apply(), classes_at(analyst.labels, 3, 15, "note")) == (True, ["a dyke"])
 
 
 def test_no_key_decides_while_a_misfit_is_on_show(dock):
     dock.press("a")
     edit(dock.labels, lambda: dock.labels.changeAttributeValue(12, 1, "granite"))
-    apply(dock)
+    dock.apply()
     misfits = dock.page.finish.misfits
     misfits.itemClicked.emit(misfits.item(0))
     dock.press("x", dock.page)
-    assert len(dock.review_controller.session.file.read().decisions) == 1
+    assert len(dock.review.session.file.read().decisions) == 1
 
 
 def test_apply_refuses_what_the_layer_could_not_save(analyst, scene):
@@ -394,7 +390,7 @@ def test_apply_refuses_what_the_layer_could_not_save(analyst, scene):
     for field, message in (("unit", "virtual or joined"), ("class", "garbled")):
         analyst.find(scene.raster, layer, CLASS_FIELD=field)
         analyst.press("a")
-        assert (message in apply(analyst, save=False), layer.isModified()) == (True, False)
+        assert (message in analyst.apply(save=False), layer.isModified()) == (True, False)
 
 
 def test_objects_among_the_properties_of_a_geojson_file_are_exported(analyst, scene, export):
@@ -439,7 +435,7 @@ class TestAReviewThatTheDockOf020Wrote:
 
         before = rows(given[1])
         analyst.find(scene.raster, given[0], review=given[1])
-        assert [row[:-3] for row in rows(given[1])] == before
+        assert [row[: len(before[0])] for row in rows(given[1])] == before
         assert {"seen in the field", "grès ‘rosé’"} <= {value for row in before for value in row}
         assert all(each.label and each.grid for each in ReviewFile(Path(given[1])).read().decisions)
         assert self.pixels(scene, export("labels", "out.gpkg")) == {"basalt": 509, "granite": 522, "shale": 512}
@@ -452,4 +448,4 @@ class TestAReviewThatTheDockOf020Wrote:
         analyst.find(scene.raster, applied, review=review)
         assert [each.fit for each in analyst.cursor.history.decisions][1:4] == [Fit.PRESENT] * 3
         draw(analyst.labels, f"MULTI{box(24, 4, 2, 1).replace('((', '(((')})", "granite")
-        assert at(export("labels", "out.gpkg"), 24, 4) == ["granite"]
+        assert classes_at(export("labels", "out.gpkg"), 24, 4) == ["granite"]

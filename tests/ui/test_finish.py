@@ -58,7 +58,7 @@ def test_apply_is_one_step_in_the_edit_buffer(dock, labels):
     dock.settle()
     assert dock.status == "The layer already agrees with your decisions."
     dock.find()
-    assert dock.review_controller.outlook().found == [128, 12, 1, 0, 0]
+    assert dock.page.progress.findings.found == [128, 12, 1, 0, 0]
 
 
 def test_labels_in_another_crs_keep_their_shape(analyst, scene, labels, export):
@@ -78,7 +78,7 @@ def test_points_are_relabelled_and_dropped(analyst, scene, export):
     analyst.press("x")
     analyst.click_pixel(2, 8)
     analyst.press("c")
-    analyst.press([*"shadow", Qt.Key.Key_Return], analyst.review_controller.picker.search)
+    analyst.press([*"shadow", Qt.Key.Key_Return], analyst.review.picker.search)
     assert Counter(each["class"] for each in read_features(export("labels", "out.gpkg"))) == {0: 18, 1: 20, 2: 20, 3: 1}
     assert "“shadow” has the code 3" in analyst.status
 
@@ -88,7 +88,7 @@ def test_a_name_too_long_for_its_field_is_never_cut_short(analyst, scene, export
     gdal.VectorTranslate(narrow, scene.labels, layerCreationOptions=["RESIZE=YES"])
     analyst.find(scene.raster, narrow)
     analyst.press("c")
-    analyst.press([*"hornblende granite", Qt.Key.Key_Return], analyst.review_controller.picker.search)
+    analyst.press([*"hornblende granite", Qt.Key.Key_Return], analyst.review.picker.search)
     analyst.page.finish.apply.click()
     analyst.settle()
     assert ("too long" in analyst.status, analyst.labels.isModified()) == (True, False)
@@ -113,7 +113,7 @@ def test_what_is_still_unsure_becomes_points(dock, export, ending):
     dock.click_pixel(40, 50)
     dock.press("wk")
     (mark,) = read_features(export("unsure", f"field{ending}"))
-    assert "ask" in mark.values()
+    assert [each for each in mark.values() if str(each).startswith("ask")]
     expected = (15.0015, 45.1493) if ending in (".gpx", ".kml") else (500_120, 4_999_535)
     assert mark["geometry"].GetPoint_2D() == pytest.approx(expected, abs=1e-4)
 
@@ -122,14 +122,14 @@ def test_no_export_replaces_the_labels_or_the_review(dock, export, labels):
     dock.press("a")
     export("labels", Path(labels).name)
     assert "is also an input" in dock.status
-    export("log", dock.review_controller.session.file.path.name)
+    export("log", dock.review.session.file.path.name)
     assert "holds review decisions" in dock.status
-    assert (in_file(labels), len(dock.review_controller.session.file.read().decisions)) == (AS_GIVEN, 1)
+    assert (in_file(labels), len(dock.review.session.file.read().decisions)) == (AS_GIVEN, 1)
 
 
 def test_an_overlap_is_settled_by_one_key(analyst, scene, export):
     analyst.find(scene.raster, scene.write_labels([*scene.features, (box(24, 4, 3, 2), "shale")]))
-    assert "overlap" in analyst.page.card.facts.text()
+    assert "Overlap" in analyst.page.card.facts.text()
     analyst.press("xg")
     analyst.settle()
     assert list(analyst.cursor.queue.items.column("kind")).count("overlap") == 1
@@ -138,6 +138,6 @@ def test_an_overlap_is_settled_by_one_key(analyst, scene, export):
 
 def test_clean_reads_the_docks_file_and_agrees_with_the_export(dock, scene, labels):
     correct(dock)
-    review = str(dock.review_controller.session.file.path)
+    review = str(dock.review.session.file.path)
     cleaned = run("clean", LABELS=labels, CLASS_FIELD="class", REVIEW=review, OUTPUT=scene.path(".gpkg"))
     assert in_file(cleaned["OUTPUT"]) == CORRECTED

@@ -120,7 +120,7 @@ def test_decisions_in_another_longitude_convention(analyst, scene, export, raste
     analyst.press("u")
     (unsure,) = read_features(export("unsure", "unsure.csv"))
     assert abs(float(unsure["longitude"])) <= 180
-    analyst.review_controller.commands.undo.trigger()
+    analyst.review.commands.undo.trigger()
     analyst.press("a")
     corrected = str(export("labels", "corrected.gpkg"))
     assert "basalt: 500, granite: 524" in scene.detect(INPUT=raster, LABELS=corrected).log
@@ -136,7 +136,7 @@ def test_corrected_labels_of_each_kind_can_be_exported(analyst, scene, export, m
     analyst.add(scene.raster)
     analyst.project.addMapLayer(make(scene))
     analyst.start.follow_project(None)
-    field = analyst.start.setup.parameters["CLASS_FIELD"]
+    field = analyst.start.settings.parameters["CLASS_FIELD"]
     analyst.find()
     analyst.press("a")
     corrected = str(export("labels", "corrected.gpkg"))

@@ -11,32 +11,22 @@ from qgis.PyQt.QtTest import QTest
 from qgis.PyQt.QtWidgets import QApplication, QLabel
 
 from second_opinion.plugin.layers.geometry import from_wkb
-from support.dock import wait
+from support.dock import CORNER, WRONG_BOX, wait
 from support.files import box
 
-CORNER = {(row, col) for row in range(14, 17) for col in range(2, 6)}
-WRONG_BOX = {(row, col) for row in range(38, 46) for col in range(42, 58)}
 CONTROL = Qt.KeyboardModifier.ControlModifier
 
 
 def saved(dock):
-    return [
-        (each.action.value, each.old, each.new, each.pixels)
-        for each in dock.review_controller.session.file.read().decisions
-    ]
-
-
-def pick(combo, text):
-    combo.setCurrentText(text)
-    combo.activated.emit(combo.currentIndex())
+    return [(each.action.value, each.old, each.new, each.pixels) for each in dock.review.session.file.read().decisions]
 
 
 def test_the_first_suspect_is_told_in_words_and_outlined_on_the_map(dock):
     card = dock.page.card
     assert (card.given.name.text(), card.other.name.text(), dock.pixels) == ("basalt", "shale", WRONG_BOX)
-    assert "128 px" in card.facts.text()
+    assert "128 pixels" in card.facts.text()
     assert "shale" in card.reason.text()
-    outline = dock.review_controller.highlight.suspect[-1].asGeometry()
+    outline = dock.review.highlight.suspect[-1].asGeometry()
     assert outline.area() == 128 * 900
     assert dock.canvas.extent().contains(outline.boundingBox().buffered(90))
 
@@ -72,11 +62,11 @@ def test_undo_and_redo_reach_the_file_and_return_to_the_item(dock):
 
 def test_keep_takes_back_a_relabelling(dock):
     dock.press("ap")
-    assert dock.page.card.other.caption.text() == "✓ Relabelled as"
+    assert (dock.page.card.banner.title, dock.page.card.other.name.text()) == ("✓ Relabelled", "shale")
     dock.press("kp")
     assert saved(dock)[-1] == ("relabel", "shale", "basalt", 128)
-    assert dock.page.card.given.caption.text() == "✓ Kept"
-    assert dock.review_controller.outlook().found == [0]
+    assert dock.page.card.banner.title == "✓ Kept"
+    assert dock.page.progress.findings.found == [0]
 
 
 def test_a_held_key_decides_once(dock):
@@ -97,8 +87,8 @@ def test_keys_work_on_the_map_but_not_while_digitising_or_hidden(dock):
     dock.canvas.unsetMapTool(tool)
     dock.press("k", dock.canvas)
     assert len(saved(dock)) == 1
-    assert not dock.review_controller.highlight.suspect[-1].isVisible()
-    assert not set(dock.review_controller.commands.by_key) & set("STR")
+    assert not dock.review.highlight.suspect[-1].isVisible()
+    assert not set(dock.review.commands.by_key) & set("STR")
 
 
 def test_the_scope_is_a_pixel_the_item_or_the_polygon(dock):
@@ -121,7 +111,7 @@ def test_a_whole_polygon_is_saved_as_it_was_drawn(analyst, scene):
     drawn = box(42.2, 38.3, 15.7, 7.6)
     analyst.find(scene.raster, scene.write_labels([*scene.features[:-1], (drawn, "basalt")]))
     analyst.press("a")
-    geometry = from_wkb(analyst.review_controller.session.file.read().decisions[0].geometry)
+    geometry = from_wkb(analyst.review.session.file.read().decisions[0].geometry)
     assert geometry.isGeosEqual(geometry.fromWkt(drawn))
 
 
@@ -145,8 +135,11 @@ def test_a_click_inspects_a_pixel_and_control_adds_more(dock, scene):
     dock.click_pixel(5, 25, CONTROL)
     dock.press("x")
     assert saved(dock) == [("exclude", "granite", "", 1)] * 2
-    dock.click_pixel(0, 0)
-    assert dock.status == "No labelled pixel there."
+    dock.click_pixel(0, 45)
+    assert (dock.page.card.banner.title, dock.page.card.given.name.text()) == ("Unlabelled pixel", "shale")
+    np.testing.assert_array_equal(dock.page.evidence.plot.envelopes[-1][1], scene.cube[:, 0, 45])
+    dock.press("kx1")
+    assert len(saved(dock)) == 2
     dock.press("n")
     assert dock.pixels == WRONG_BOX
 
@@ -155,37 +148,35 @@ def test_the_class_list_searches_and_takes_a_new_name(dock):
     for typed in ("RAN", "wet  <b>&shale", "Wet <b>&Shale"):
         dock.click_pixel(3 + len(saved(dock)), 5)
         dock.press("c", dock.page)
-        dock.press([*typed, Qt.Key.Key_Return], dock.review_controller.picker.search)
+        dock.press([*typed, Qt.Key.Key_Return], dock.review.picker.search)
     assert [new for _, _, new, _ in saved(dock)] == ["granite", "wet <b>&shale", "wet <b>&shale"]
-    assert dock.review_controller.legend.digits["4"] == dock.page.card.other.name.text() == "wet <b>&shale"
-    labels = dock.controller.dock.findChildren(QLabel)
+    assert dock.review.model.legend.digits["4"] == dock.page.card.other.name.text() == "wet <b>&shale"
+    labels = dock.page.findChildren(QLabel) + dock.controller.dock.status.findChildren(QLabel)
     assert {each.textFormat() for each in labels if "<b>" in each.text()} == {Qt.TextFormat.PlainText}
     assert not [each for each in labels if "<b>" in each.toolTip()]
 
 
 def test_a_note_goes_with_the_next_decision_or_onto_one_that_is_made(dock):
     dock.press(["m", *"kink band 2", Qt.Key.Key_Return, "u", "k", "p"])
-    file = dock.review_controller.session.file
+    file = dock.review.session.file
     assert [each.note for each in file.read().decisions] == ["kink band 2", ""]
-    dock.review_controller.cursor.go(1)
+    dock.review.cursor.go(1)
     dock.press(["m", *"fresh", Qt.Key.Key_Return])
     assert (file.read().decisions[-1].note, saved(dock)[-1]) == ("fresh", ("keep", "basalt", "", 12))
-    assert len(dock.review_controller.outlook().found) == 2
+    assert len(dock.page.progress.findings.found) == 2
 
 
 def test_the_queue_filters_and_goes_pixel_by_pixel(dock):
-    filters, model = dock.page.queue.filters, dock.page.queue.model
-    pick(filters["kind"], "Part of a polygon")
-    pick(filters["by_pixel"], "Pixel by pixel")
-    pick(filters["state"], "To do")
+    model = dock.page.queue.model
+    dock.arrange("Kind > Part of a polygon", "Pixel by pixel", "State > To do")
     assert model.rowCount() == 12
     dock.press("aak")
     assert model.rowCount() == 9
-    pick(filters["state"], "Relabelled")
-    assert [model.index(row, 2).data() for row in range(model.rowCount())] == ["→ granite"] * 2
-    pick(filters["given"], "shale")
+    dock.arrange("State > Relabelled")
+    assert [model.index(row, 3).data() for row in range(model.rowCount())] == ["✓ granite"] * 2
+    dock.arrange("Class > shale")
     assert (model.rowCount(), dock.cursor.current) == (0, None)
-    assert "filters" in dock.page.card.reason.text()
+    assert "filter" in dock.page.card.reason.text()
 
 
 @pytest.mark.parametrize("algorithm", ["pwem", "requery"])
@@ -203,17 +194,17 @@ def test_each_batch_is_scored_again_and_nothing_is_asked_twice(analyst, scene, a
 
 
 def test_scoring_again_lowers_the_estimate_of_what_remains(dock):
-    before = dock.review_controller.outlook().expected
+    before = dock.page.progress.findings.expected
     dock.press("aag")
     dock.settle()
-    outlook = dock.review_controller.outlook()
-    assert (outlook.found, before > 100, outlook.expected < 10) == ([128, 12], True, True)
+    findings = dock.page.progress.findings
+    assert (findings.found, before > 100, findings.expected < 10) == ([128, 12], True, True)
     dock.page.tabs.setCurrentWidget(dock.page.progress)
-    assert "2 errors (140 pixels) found in 2 looks" in dock.page.progress.words.text()
+    assert "2 errors (140 pixels) found in 2 inspections" in dock.page.progress.words.text()
 
 
 def test_a_locked_file_gives_a_message_and_nothing_moves(dock):
-    with closing(sqlite3.connect(dock.review_controller.session.file.path)) as other:
+    with closing(sqlite3.connect(dock.review.session.file.path)) as other:
         other.execute("BEGIN IMMEDIATE")
         dock.press("a")
     assert dock.status.startswith("The decision was not saved")
@@ -226,7 +217,7 @@ def test_colours_follow_the_style_and_the_map_shows_the_pixels_under_the_labels(
     colours = {"basalt": "#102030", "granite": "#ff8080", "shale": "#008040"}
     groups = [QgsRendererCategory(name, QgsFillSymbol.createSimple({"color": colours[name]}), name) for name in colours]
     dock.labels.setRenderer(QgsCategorizedSymbolRenderer("class", groups))
-    wait(lambda: {name: dock.review_controller.legend.colour(name).name() for name in colours} == colours)
+    wait(lambda: {name: dock.review.model.legend.colour(name).name() for name in colours} == colours)
     dock.canvas.setLayers([dock.labels, dock.raster])
 
     def middle_of_the_map():
@@ -247,8 +238,8 @@ def test_colours_follow_the_style_and_the_map_shows_the_pixels_under_the_labels(
 
 def test_the_chips_show_the_suspect_and_both_classes(dock):
     evidence = dock.page.evidence
-    assert [view.chip.caption for view in evidence.chips] == ["Suspect", "basalt", "shale"]
-    images = [evidence.reader.image(view.chip.square) for view in evidence.chips]
+    assert [view.chip.caption for view in evidence.chips[:3]] == ["Suspect", "basalt", "shale"]
+    images = [evidence.reader.image(view.chip.square) for view in evidence.chips[:3]]
     suspect, basalt, shale = (image.pixelColor(image.rect().center()).green() for image in images)
     assert abs(suspect - shale) < 80 < shale - basalt
     first = evidence.chips[1].chip.square
@@ -279,7 +270,7 @@ def test_the_spectrum_has_wavelengths_gaps_zoom_and_a_continuum(analyst, scene):
 def test_the_map_may_be_in_another_crs(dock):
     dock.canvas.setDestinationCrs(QgsCoordinateReferenceSystem("EPSG:4326"))
     dock.press("n")
-    assert dock.canvas.extent().contains(dock.review_controller.highlight.suspect[-1].asGeometry().boundingBox())
+    assert dock.canvas.extent().contains(dock.review.highlight.suspect[-1].asGeometry().boundingBox())
     assert dock.canvas.center().x() == pytest.approx(15, abs=0.01)
     QTest.mouseClick(dock.canvas.viewport(), Qt.MouseButton.LeftButton)
     assert dock.cursor.picked

@@ -18,7 +18,7 @@ from support.scene import BOXES, HEIGHT, NAMES, WIDTH
 
 def reopen(analyst, path):
     analyst.project.clear()
-    assert analyst.review_controller is None
+    assert analyst.review is None
     analyst.project.read(str(path))
     analyst.controller.show()
     analyst.settle()
@@ -32,7 +32,7 @@ def test_the_layers_and_the_field_are_guessed(analyst, scene):
     labels = analyst.add(scene.write_labels(rows, fields=("id", "remark", "Lithology")), "mapped")
     analyst.add(scene.write_labels([(point(1, 1), "well")]), "wells")
     wait(lambda: analyst.start.labels.currentLayer() is labels)
-    parameters = analyst.start.setup.parameters
+    parameters = analyst.start.settings.parameters
     assert (parameters["INPUT"], parameters["CLASS_FIELD"]) == (image.id(), "Lithology")
     analyst.find()
     assert analyst.page.card.other.name.text() == "granite"
@@ -58,22 +58,22 @@ def test_suspects_that_lost_a_field_are_not_taken_for_the_labels(analyst, scene)
 
 
 def test_one_click_goes_from_an_empty_project_to_the_samples_first_suspect(analyst, home):
-    analyst.start.sample.click()
+    analyst.start.demo.click()
     analyst.settle()
     assert sorted(layer.name() for layer in analyst.project.mapLayers().values()) == [
         "Simulated glacier",
         "Simulated labels",
     ]
     assert analyst.cursor.current is not None
-    assert analyst.review_controller.session.file.path.is_relative_to(home)
+    assert analyst.review.session.file.path.is_relative_to(home)
 
 
 def test_bad_input_gives_a_message_and_no_review_file(analyst, scene):
     analyst.find()
     assert analyst.status.startswith("Choose a raster")
-    analyst.find(scene.raster, scene.write_labels(scene.features[:4]))
+    analyst.find(scene.raster, scene.write_labels([*scene.features[:4], (point(-9, -9), "shale")]))
     assert "two classes" in analyst.status
-    assert (analyst.review_controller, analyst.start.isEnabled(), list(scene.folder.glob("*review*"))) == (
+    assert (analyst.review, analyst.start.isEnabled(), list(scene.folder.glob("*review*"))) == (
         None,
         True,
         [],
@@ -120,8 +120,8 @@ def test_a_toolbox_result_opens_with_its_settings(analyst, scene):
     wait(lambda: analyst.start.results.count())
     analyst.start.open_result.click()
     analyst.settle()
-    queue, session = analyst.cursor.queue, analyst.review_controller.session
-    opened = [session.shapes.geometry(queue.entry(slot).rows).centroid().asPoint() for slot in queue.shown]
+    queue, session = analyst.cursor.queue, analyst.review.session
+    opened = [session.locator.geometry(queue.entry(slot).rows).centroid().asPoint() for slot in queue.shown]
     assert [(each.x(), each.y()) for each in opened] == [
         each["geometry"].Centroid().GetPoint_2D() for each in result.suspects
     ]
@@ -132,8 +132,7 @@ def test_a_moved_project_resumes_at_the_same_item(analyst, scene, labels, tmp_pa
     first, second = tmp_path / "first", tmp_path / "second place é"
     first.mkdir()
     analyst.find(shutil.copy(scene.raster, first), shutil.copy(labels, first))
-    analyst.page.queue.filters["by_pixel"].setCurrentIndex(by_pixel)
-    analyst.page.queue.filters["by_pixel"].activated.emit(by_pixel)
+    analyst.arrange("Pixel by pixel" if by_pixel else "By item")
     analyst.press("ann" if by_pixel else "a")
     showing, reason = analyst.pixels, analyst.page.card.reason.text()
     analyst.project.write(str(first / "map.qgz"))
@@ -143,25 +142,25 @@ def test_a_moved_project_resumes_at_the_same_item(analyst, scene, labels, tmp_pa
     assert (analyst.pixels, analyst.page.card.reason.text()) == (showing, reason)
     assert analyst.status == "Resumed with 1 decision."
     analyst.press("z")
-    assert analyst.review_controller.session.file.path.parent == second
-    assert (analyst.review_controller.session.file.read().decisions, analyst.page.card.other.name.text()) == (
+    assert analyst.review.session.file.path.parent == second
+    assert (analyst.review.session.file.read().decisions, analyst.page.card.other.name.text()) == (
         [],
         "shale",
     )
 
 
 def test_a_missing_review_file_is_not_replaced_in_silence(dock, tmp_path):
-    path = dock.review_controller.session.file.path
+    path = dock.review.session.file.path
     dock.project.write(str(tmp_path / "map.qgz"))
     dock.project.clear()
     path.unlink()
     reopen(dock, tmp_path / "map.qgz")
-    assert ("is gone" in dock.status, dock.review_controller, path.exists()) == (True, None, False)
+    assert ("is gone" in dock.status, dock.review, path.exists()) == (True, None, False)
 
 
 def test_decisions_outlive_another_method_and_renumbered_features(dock, scene, labels):
     dock.press("ak")
-    path = dock.review_controller.session.file.path
+    path = dock.review.session.file.path
     rows = [(each.geometry().asWkt(), each["class"]) for each in dock.labels.getFeatures()]
     dock.find(dock.raster, scene.write_labels(rows[::-1]), "pwem", review=path)
     cursor = dock.cursor
@@ -177,7 +176,7 @@ def test_a_review_that_has_left_one_class_still_opens(analyst, scene):
     analyst.find()
     assert "without your decisions" in analyst.status
     analyst.press("z")
-    assert analyst.review_controller.session.file.read().decisions == []
+    assert analyst.review.session.file.read().decisions == []
 
 
 def memory_layer(scene):
@@ -205,7 +204,7 @@ def test_the_review_file_never_goes_to_a_temporary_folder(analyst, scene, home, 
 
 def test_a_temporary_folder_is_refused_when_chosen(analyst, scene):
     analyst.find(scene.raster, scene.labels, review=scene.folder / "temp" / "review.gpkg")
-    assert ("is a temporary folder" in analyst.status, analyst.review_controller) == (True, None)
+    assert ("is a temporary folder" in analyst.status, analyst.review) == (True, None)
 
 
 @pytest.mark.parametrize("rescoring", [False, True])
@@ -225,7 +224,7 @@ def test_anything_may_happen_in_mid_run(analyst, scene, monkeypatch, event, resc
 
     monkeypatch.setattr(check_module, "check", slow_check)
     analyst.choose(scene.raster, scene.labels)
-    path = Path(analyst.start.setup.review)
+    path = Path(analyst.start.settings.review)
     if rescoring:
         analyst.find()
     hold.set()
@@ -239,7 +238,7 @@ def test_anything_may_happen_in_mid_run(analyst, scene, monkeypatch, event, resc
         "close project": project.clear,
         "unload": controller.unload,
     }[event]()
-    assert (controller.review_controller is not None) == (rescoring and event == "cancel")
+    assert (controller.review is not None) == (rescoring and event == "cancel")
     if event == "unload":
         analyst.controller = None
     wait(stopped.is_set)
@@ -255,4 +254,4 @@ def test_the_field_list_follows_layers_that_arrive_together(analyst, scene):
     ]
     analyst.project.addMapLayers(layers)
     analyst.find(*layers, CLASS_FIELD="rock")
-    assert analyst.review_controller.session.job.class_field == "rock"
+    assert analyst.review.session.source.job.class_field == "rock"

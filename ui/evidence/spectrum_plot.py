@@ -1,7 +1,8 @@
-"""The suspect's spectrum against the envelopes of two classes. Drag or scroll to zoom; double-click to go back."""
+"""The suspect's spectrum against the envelopes of the classes."""
 
 from __future__ import annotations
 
+import os
 from collections.abc import Sequence
 from math import dist
 from typing import NamedTuple
@@ -11,29 +12,54 @@ from qgis.PyQt.QtCore import QEvent, QLineF, QPointF, QRectF, Qt, pyqtSignal
 from qgis.PyQt.QtGui import QBrush, QColor, QMouseEvent, QPainter, QPaintEvent, QPen, QWheelEvent
 from qgis.PyQt.QtWidgets import QSizePolicy, QWidget
 
-from ...plugin.review.spectra import Axis, Spectra, SpectrumView
+from ...plugin.data.read.bands import Band
+from ...plugin.review.spectra import Axis, Spectra, SpectrumView, plotted_range
 from ..widgets.basic import GAP, ink
-from ..widgets.plot import Frame, Span, line_colour, padded
+from ..widgets.plot import Frame, Scale, Span, line_colour, padded
 
 _MIN_BANDS = 3  # in a zoomed plot
 _MAX_DOTTED = 30  # with more bands, dots would hide the line
 _MIN_DRAG = 6  # screen pixels
 _WHEEL_ZOOM = 0.75
+_MAX_NAME = 8  # letters
+_HELP = (
+    "The line is the median of the outlined pixels, and each band of colour is the middle 80% of a class. "
+    "Grey stripes are bands that are not used. Drag or scroll to zoom, and double-click to go back."
+)
 _ALIKE = 90  # a distance in RGB, below which two washes cannot be told apart
 
 
 class Series(NamedTuple):
     spectra: np.ndarray
-    colour: QColor | None  # None for the suspect
-    dashed: bool = False
+    colour: QColor | None = None  # None for the pixels on show
+    style: Qt.PenStyle = Qt.PenStyle.SolidLine
+    name: str = ""
+
+
+def band_name(bands: Sequence[Band], index: int) -> str:
+    """As its file names it. A file of one band, such as K.tif, has its layer's name. Empty where it has neither."""
+    band = bands[index]
+    alone = sum(each.raster == band.raster for each in bands) == 1
+    return band.short_name or (band.name.removesuffix(f" band {band.number}") if alone else "")
+
+
+def band_title(bands: Sequence[Band], index: int) -> str:
+    name, wavelength = band_name(bands, index), bands[index].wavelength
+    if not wavelength:
+        return name or f"band {index + 1}"
+    return f"{name} ({wavelength:.0f} nm)" if name else f"{wavelength:.0f} nm"
 
 
 class SpectrumPlot(QWidget):
     zoomed = pyqtSignal(bool)
 
-    def __init__(self, spectra: Spectra) -> None:
+    spectra: Spectra
+
+    def __init__(self) -> None:
         super().__init__()
-        self._spectra, self.view = spectra, spectra.first_view
+        self.view = SpectrumView.VALUES
+        self._bands: Sequence[Band] = ()
+        self._used: Sequence[int] = ()
         self._series: Sequence[Series] = ()
         self.envelopes: list[np.ndarray] = []
         self._zoom: Span | None = None
@@ -43,25 +69,43 @@ class SpectrumPlot(QWidget):
         self.setMouseTracking(True)
         self.setMinimumHeight(80)
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
+        self.setToolTip(_HELP)
+
+    def set_bands(self, bands: Sequence[Band], used: Sequence[int], typical: np.ndarray) -> None:
+        """`used` holds the band of each column of the spectra, and `typical` some spectra of every class."""
+        self._zoom = self._zoom if used == self._used else None
+        self._bands, self._used, self._series = bands, used, ()
+        self.spectra = Spectra([band.wavelength for band in bands], used, typical)
+
+    @property
+    def band_names(self) -> dict[float, str] | None:
+        """For the ticks of an axis that has no wavelengths, if its bands are few and have names."""
+        axis = self.axis
+        if axis.in_nanometres or len(axis.x) > _MAX_DOTTED:
+            return None
+        names = {x: band_name(self._bands, int(x) - 1) for x in np.arange(axis.x[0], axis.x[-1] + 1).tolist()}
+        start = len(os.path.commonprefix(list(names.values()))) * (len(names) > 1)  # as in “LC08_…_B4”
+        cut = {x: name[start * (start > _MAX_NAME) :][:_MAX_NAME] or f"{x:.0f}" for x, name in names.items()}
+        return cut if any(names.values()) else None
 
     @property
     def axis(self) -> Axis:
-        whole = self._spectra.axis(self.view)
+        whole = self.spectra.axis(self.view)
         return whole.between(*self._zoom) if self._zoom else whole
 
     def show_series(self, series: Sequence[Series]) -> None:
         self._series = series
-        self.envelopes = [self._spectra.envelope(each.spectra, self.view, self.axis) for each in series]
+        self.envelopes = [self.spectra.envelope(each.spectra, self.view, self.axis) for each in series]
         self.update()
 
     def set_view(self, view: SpectrumView) -> None:
-        same_axis = self._spectra.axis(view) is self._spectra.axis(self.view)
+        same_axis = self.spectra.axis(view) is self.spectra.axis(self.view)
         self.view = view
         self.zoom(self._zoom if same_axis else None)
 
     def zoom(self, span: Span | None) -> None:
         """It stays from suspect to suspect, so that one absorption can be followed."""
-        whole = self._spectra.axis(self.view)
+        whole = self.spectra.axis(self.view)
         inside = len(whole.between(*span).x) if span else len(whole.x)
         if inside >= _MIN_BANDS or span is None:
             self._zoom = None if span is None or (span[0] <= whole.x[0] and span[1] >= whole.x[-1]) else span
@@ -69,16 +113,17 @@ class SpectrumPlot(QWidget):
         self.show_series(self._series)
 
     def paintEvent(self, _: QPaintEvent) -> None:
-        values = np.concatenate([np.zeros(0), *(each.ravel() for each in self.envelopes)])
-        values = values[np.isfinite(values)]
-        painter, axis = QPainter(self), self.axis
-        x = padded(axis.x[0], axis.x[-1], 0.03)
-        y = padded(values.min(), values.max(), 0.05) if len(values) else (0.0, 1.0)
-        unit = "nm" if axis.in_nanometres else "band"
-        frame = self._frame = Frame(self, painter, x, y, (not axis.in_nanometres, False), unit)
+        painter, axis, names = QPainter(self), self.axis, self.band_names
+        unit = "" if names else "nm" if axis.in_nanometres else "band"
+        x = Scale(padded(axis.x[0], axis.x[-1], 0.04), unit, counts=not axis.in_nanometres, names=names)
+        low, high = padded(*plotted_range(self.envelopes), 0.06) if self.envelopes else (0.0, 1.0)
+        frame = self._frame = Frame(self, painter, x, Scale((low, high), names=None if self.envelopes else {}))
+        for left, right in axis.unused.tolist():
+            painter.fillRect(QRectF(frame.point(left, high), frame.point(right, low)), ink(self, 0.1))
         for series, envelope in zip(self._series, self.envelopes):
-            self._draw(painter, frame, series, envelope)
-        if self._hover is not None and len(values):
+            # Qt is slow to paint lines that end far outside.
+            self._draw(painter, frame, series, np.clip(envelope, 2 * low - high, 2 * high - low))
+        if self._hover is not None and self.envelopes:
             self._draw_pointer(painter, frame, self._hover)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
@@ -111,7 +156,8 @@ class SpectrumPlot(QWidget):
         axis = self.axis
         colour = line_colour(series.colour, self)
         wash = QColor(colour)
-        hatched = series.dashed and _alike(colour, line_colour(self._series[0].colour, self))
+        dashed = series.style != Qt.PenStyle.SolidLine
+        hatched = dashed and _alike(colour, line_colour(self._series[0].colour, self))
         wash.setAlphaF(0.7 if hatched else 0.25)
         known = np.flatnonzero(np.isfinite(envelope).all(axis=0))
         for own in np.split(known, np.flatnonzero((np.diff(axis.stretch[known]) > 0) | (np.diff(known) > 1)) + 1):
@@ -124,8 +170,8 @@ class SpectrumPlot(QWidget):
                 painter.drawPolygon(frame.points(np.r_[x, x[::-1]], np.r_[low, high[::-1]]))
                 painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             # On a jagged spectrum, Qt takes 20 times as long over one wide line as over a hairline or over pieces.
-            style = Qt.PenStyle.DashLine if series.dashed else Qt.PenStyle.SolidLine
-            if series.dashed and dense:
+            style = series.style
+            if dashed and dense:
                 painter.setPen(QPen(colour, 0, style))
                 painter.drawPolyline(line)
             elif len(own) > 1:
@@ -144,7 +190,7 @@ class SpectrumPlot(QWidget):
         at = frame.point(axis.x[band], 0).x()
         painter.setPen(ink(self, 0.4))
         painter.drawLine(QPointF(at, box.top()), QPointF(at, box.bottom()))
-        where = f"{axis.x[band]:.0f} nm" if axis.in_nanometres else f"Band {axis.x[band]:.0f}"
+        where = band_title(self._bands, self._used[axis.columns[band]])
         side = Qt.AlignmentFlag.AlignLeft if at > box.center().x() else Qt.AlignmentFlag.AlignRight
         painter.setPen(ink(self))
         painter.drawText(box.adjusted(GAP, 2, -GAP, 0), side, f"{where}: {self.envelopes[-1][1, band]:.4g}")

@@ -1,54 +1,56 @@
-"""The suspect on the map: brought into view, and outlined with no fill."""
+"""The suspect on the map: outlined with no fill, and brought into view on request."""
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 
-from qgis.core import QgsCoordinateReferenceSystem, QgsGeometry, QgsProject, QgsRectangle
+import numpy as np
+from qgis.core import QgsGeometry, QgsProject, QgsRectangle
 from qgis.gui import QgsMapCanvas, QgsRubberBand
-from qgis.PyQt.QtCore import Qt
+from qgis.PyQt.QtCore import QObject, Qt
 from qgis.PyQt.QtGui import QColor
 
-from ...plugin.data.grid import Grid
 from ...plugin.layers.geometry import POLYGONS, Projector
+from ...plugin.review.cursor import Aside
+from ..review.model import ReviewModel
 
-OUTLINE, CASING = QColor("#ffe600"), QColor(0, 0, 0, 210)  # together they show on any ground
+OUTLINE, CASING = QColor("#ffe600"), QColor(0, 0, 0, 210)  # together they show on any image
 _MIN_PIXELS = 50  # across the map
 _CONTEXT = 2.2
 
 
-def pixel_size(grid: Grid) -> float:
-    _, a, b, _, c, d = grid.transform
-    return max(math.hypot(a, c), math.hypot(b, d))
-
-
-class Highlight:
-    def __init__(self, canvas: QgsMapCanvas, crs: QgsCoordinateReferenceSystem) -> None:
-        self._canvas, self._crs = canvas, crs
+class Highlight(QObject):
+    def __init__(self, canvas: QgsMapCanvas, model: ReviewModel) -> None:
+        super().__init__(model)
+        self._canvas, self._model, self._crs = canvas, model, model.session.locator.crs
+        self._active = False
         self._scale = 0.0  # as the last move left it
+        self._misfit = QgsGeometry()
         self._polygon = [self._band(CASING, 1), self._band(QColor("white"), 1, Qt.PenStyle.DashLine)]
         self.suspect = [self._band(CASING, 4), self._band(OUTLINE, 2)]
+        for signal in (model.changed, model.commands.outline.toggled, canvas.destinationCrsChanged):
+            signal.connect(self._follow)
 
     @property
     def to_map(self) -> Projector:
         crs = self._canvas.mapSettings().destinationCrs()
         return Projector(self._crs, crs, QgsProject.instance().transformContext())
 
-    def draw(self, geometries: Sequence[QgsGeometry], polygon: QgsGeometry | None = None) -> None:
-        """`polygon` is the one that the suspect lies in."""
-        project = self.to_map
-        for bands, shapes in ((self.suspect, geometries), (self._polygon, [] if polygon is None else [polygon])):
-            shape = project(QgsGeometry.collectGeometry(list(shapes)))
-            for band in bands:
-                band.setToGeometry(shape, None)
-                band.setVisible(not shape.isEmpty())
+    def set_active(self, active: bool) -> None:
+        self._active = active
+        self._follow()
 
-    def move_to(self, geometry: QgsGeometry, pixel: QgsGeometry) -> None:
-        """With ground round it. A neighbour of the last suspect leaves the map still, which is easier on the eye."""
-        canvas, project = self._canvas, self.to_map
-        box, one = project(geometry).boundingBox(), project(pixel).boundingBox()
-        if box.isEmpty():
+    def show_misfit(self, geometry: QgsGeometry) -> None:
+        self._misfit = geometry
+        self._model.cursor.set_aside(Aside.MISFIT)
+        self.bring_into_view()
+
+    def bring_into_view(self) -> None:
+        """With its surroundings. A neighbour of the last suspect leaves the map still, which is easier on the eye."""
+        canvas, project, geometries = self._canvas, self.to_map, self._geometries()
+        box = project(QgsGeometry.collectGeometry(geometries)).boundingBox()
+        one = project(self._model.session.locator.geometry(np.zeros(1, int))).boundingBox()
+        if not geometries or one.isEmpty():
             return
         width, height = (
             max(_CONTEXT * own, _MIN_PIXELS * minimum)
@@ -62,14 +64,33 @@ class Highlight:
         canvas.refresh()
         self._scale = canvas.scale()
 
-    def remove(self) -> None:
+    def close(self) -> None:
+        self._canvas.destinationCrsChanged.disconnect(self._follow)
         for band in (*self._polygon, *self.suspect):
             self._canvas.scene().removeItem(band)
+
+    def _geometries(self) -> list[QgsGeometry]:
+        return [self._misfit] if self._model.cursor.aside is Aside.MISFIT else self._model.geometries()
+
+    def _follow(self) -> None:
+        model = self._model
+        shown = self._active and not model.commands.outline.isChecked()
+        in_part = shown and model.targets and not model.targets[-1].whole
+        polygon = model.session.locator.polygon(model.targets[-1].rows[0]) if in_part else None
+        self._draw(self.suspect, self._geometries() if shown else [])
+        self._draw(self._polygon, [] if polygon is None else [polygon])
+
+    def _draw(self, bands: Sequence[QgsRubberBand], geometries: Sequence[QgsGeometry]) -> None:
+        shape = self.to_map(QgsGeometry.collectGeometry(list(geometries)))
+        for band in bands:
+            band.setToGeometry(shape, None)
+            band.setVisible(not shape.isEmpty())
 
     def _band(self, colour: QColor, width: int, style: Qt.PenStyle = Qt.PenStyle.SolidLine) -> QgsRubberBand:
         band = QgsRubberBand(self._canvas, POLYGONS)
         band.setBrushStyle(Qt.BrushStyle.NoBrush)
         band.setStrokeColor(colour)
         band.setWidth(width)
+        band.setIconSize(14)
         band.setLineStyle(style)
         return band

@@ -1,28 +1,15 @@
-"""The review's use of the map: a tool to inspect pixels, and labels drawn as outlines, since a fill would hide them."""
+"""The review's own map tools: one to inspect a pixel, and one to draw the area that a decision applies to."""
 
 from __future__ import annotations
 
-from qgis.core import (
-    QgsFillSymbol,
-    QgsMapLayer,
-    QgsMapLayerStyle,
-    QgsPointXY,
-    QgsReadWriteContext,
-    QgsRenderContext,
-    QgsSimpleLineSymbolLayer,
-    QgsVectorLayer,
-)
-from qgis.gui import QgisInterface, QgsMapCanvas, QgsMapMouseEvent, QgsMapTool
+from qgis.core import QgsGeometry, QgsPointXY
+from qgis.gui import QgsMapCanvas, QgsMapMouseEvent, QgsMapTool, QgsRubberBand
 from qgis.PyQt.QtCore import QPoint, Qt, pyqtSignal
-from qgis.PyQt.QtGui import QColor
+from qgis.PyQt.QtGui import QColor, QKeyEvent
 from qgis.PyQt.QtWidgets import QApplication
-from qgis.PyQt.QtXml import QDomDocument
 
-from ...plugin.layers.outputs.styles import main_colour
-from ..review.commands import Commands, is_digitising
-
-_LINE_WIDTH = 0.5  # millimetres
-_CLASS_RASTER_OPACITY = "0.15"
+from ...plugin.layers.geometry import POLYGONS
+from .highlight import OUTLINE
 
 
 class InspectTool(QgsMapTool):
@@ -53,59 +40,56 @@ class InspectTool(QgsMapTool):
         self._pressed, self._panning = None, False
 
 
-def see_through(canvas: QgsMapCanvas, labels: QgsMapLayer, wanted: bool) -> None:
-    """Only this canvas changes: the layer keeps its style, and so does a project that is saved meanwhile."""
-    before = canvas.layerStyleOverrides()
-    overrides = {key: style for key, style in before.items() if key != labels.id()}
-    if wanted and (style := _open_style(labels)):
-        overrides[labels.id()] = style
-    if overrides != before:
-        canvas.setLayerStyleOverrides(overrides)
-        canvas.refresh()
+class AreaTool(QgsMapTool):
+    """Click the corners and finish with a right click, or drag round the area. It needs no editable layer."""
 
+    drawn = pyqtSignal(QgsGeometry)  # in the map's CRS; empty if the user gave up
 
-def _open_style(labels: QgsMapLayer) -> str:
-    """Empty where the layer hides nothing."""
-    if labels.renderer() is None:
-        return ""
-    style, document = QgsMapLayerStyle(), QDomDocument()
-    style.readFromLayer(labels)
-    document.setContent(style.xmlData())
-    if not isinstance(labels, QgsVectorLayer):
-        document.elementsByTagName("rasterrenderer").at(0).toElement().setAttribute("opacity", _CLASS_RASTER_OPACITY)
-        return document.toString()
-    renderer = labels.renderer().clone()
-    fills = [symbol for symbol in renderer.symbols(QgsRenderContext()) if isinstance(symbol, QgsFillSymbol)]
-    for symbol in fills:
-        symbol.appendSymbolLayer(QgsSimpleLineSymbolLayer(QColor(main_colour(symbol).rgb()), _LINE_WIDTH))
-        while symbol.symbolLayerCount() > 1:
-            symbol.deleteSymbolLayer(0)
-    root = document.documentElement()
-    root.replaceChild(renderer.save(document, QgsReadWriteContext()), root.firstChildElement("renderer-v2"))
-    return document.toString() if fills else ""
+    def __init__(self, canvas: QgsMapCanvas) -> None:
+        super().__init__(canvas)
+        self.setCursor(Qt.CursorShape.CrossCursor)
+        self._corners: list[QgsPointXY] = []
+        self._pressed: QPoint | None = None
+        self._dragged = False
+        self._band: QgsRubberBand | None = None
 
+    def flags(self) -> QgsMapTool.Flags:
+        return QgsMapTool.Flags(QgsMapTool.Flag.EditTool)  # so that no key decides in mid-drawing
 
-class MapLink:
-    def __init__(self, iface: QgisInterface, labels: QgsMapLayer, commands: Commands) -> None:
-        self._iface, self._canvas, self._labels, self._commands = iface, iface.mapCanvas(), labels, commands
-        self._held = False
-        self.tool = InspectTool(self._canvas)
-        self.tool.setAction(commands.inspect)
-        commands.inspect.triggered.connect(self._take_tool)
-        commands.fills.triggered.connect(self.restyle)
+    def activate(self) -> None:
+        super().activate()
+        self._corners, self._pressed, self._band = [], None, QgsRubberBand(self.canvas(), POLYGONS)
+        self._band.setStrokeColor(OUTLINE)
+        self._band.setFillColor(QColor(255, 230, 0, 40))
+        self._band.setWidth(2)
 
-    def hold(self, held: bool) -> None:
-        self._held = held
-        if held and not is_digitising(self._canvas):
-            self._take_tool()
-        elif not held and self._canvas.mapTool() is self.tool:
-            self._canvas.unsetMapTool(self.tool)
-            self._iface.actionPan().trigger()
-        self.restyle()
+    def deactivate(self) -> None:
+        if self._band is not None:
+            self.canvas().scene().removeItem(self._band)
+        self._band = None
+        super().deactivate()
 
-    def restyle(self) -> None:
-        see_through(self._canvas, self._labels, self._held and not self._commands.fills.isChecked())
+    def canvasPressEvent(self, event: QgsMapMouseEvent) -> None:
+        if event.button() == Qt.MouseButton.LeftButton:
+            self._pressed, self._dragged = event.pos(), False
+            self._corners.append(QgsPointXY(event.mapPoint()))
 
-    def _take_tool(self) -> None:
-        self._canvas.setMapTool(self.tool)
-        self._commands.inspect.setChecked(True)
+    def canvasMoveEvent(self, event: QgsMapMouseEvent) -> None:
+        if self._pressed is not None:
+            self._dragged |= (event.pos() - self._pressed).manhattanLength() >= 2 * QApplication.startDragDistance()
+            self._corners += [QgsPointXY(event.mapPoint())] * self._dragged
+        if self._band is not None and self._corners:
+            self._band.setToGeometry(QgsGeometry.fromPolygonXY([[*self._corners, event.mapPoint()]]), None)
+
+    def canvasReleaseEvent(self, event: QgsMapMouseEvent) -> None:
+        self._pressed = None
+        if self._dragged or event.button() == Qt.MouseButton.RightButton:
+            self._finish(self._corners)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter, Qt.Key.Key_Escape):
+            self._finish([] if event.key() == Qt.Key.Key_Escape else self._corners)
+
+    def _finish(self, corners: list[QgsPointXY]) -> None:
+        self._dragged = False
+        self.drawn.emit(QgsGeometry.fromPolygonXY([corners]) if len(corners) > 2 else QgsGeometry())

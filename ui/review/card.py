@@ -1,63 +1,194 @@
-"""The suspect in words: its given class, the suggested one, and why."""
+"""What is on show, in words: what the imagery says of the label, the two classes, and why."""
 
 from __future__ import annotations
 
-from qgis.PyQt.QtCore import Qt
+from typing import NamedTuple
+
+from qgis.PyQt.QtCore import QRectF, Qt
+from qgis.PyQt.QtGui import QColor, QFont, QPainter, QPaintEvent, QResizeEvent
 from qgis.PyQt.QtWidgets import QGridLayout, QLabel, QSizePolicy, QWidget
 
-from ..widgets.basic import GAP, Colours, Line, column, paragraph, row, swatch, tip
+from ...plugin.core.messages import counted
+from ...plugin.layers.review.table_errors import TableError
+from ...plugin.review.cursor import Target
+from ...plugin.review.queue import Picked, State, state_of
+from ...plugin.review.rescoring import Assessment
+from ...plugin.review.spectra import nearest_classes
+from ..widgets.basic import GAP, RIGHT, Line, draw_text, ink, paragraph, swatch, tip
+from ..widgets.plot import small_font
+from . import texts
+from .legend import Legend
+from .model import ReviewModel, Subject
 
-_REASON_LINES = 3
+TINTS = {  # they differ for colour-blind readers too
+    Assessment.PROBABLY_WRONG: "#d7301f",
+    Assessment.WORTH_A_GLANCE: "#f0a800",
+    Assessment.CANNOT_TELL: "#8c8c8c",
+    Assessment.SUPPORTED: "#1b9e9e",
+}
+TABLE_TINT, _DECIDED_TINT, _PLAIN_TINT = "#8e63ce", "#3b82d0", "#8c8c8c"
+_REASON_LINES = 2  # at least
+_MORE_CLASSES = 3  # that an unlabelled pixel is like
 
 
-class _NamedClass(QWidget):
+class Content(NamedTuple):
+    title: str
+    text: str
+    tint: str = _PLAIN_TINT
+    detail: str = ""  # beside the title
+    classes: tuple[tuple[str, str], ...] = ()  # up to two, each with its caption
+    facts: tuple[str, ...] = ()
+
+
+class Banner(QWidget):
     def __init__(self) -> None:
         super().__init__()
-        self.caption, self.name, self._swatch = Line(strength=0.65), Line(bold=True), QLabel()
-        self._swatch.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
-        self.setLayout(column(self.caption, row(self._swatch, self.name)))
-        self.layout().setSpacing(0)
+        self.title, self.detail, self._tint = "", "", QColor()
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        self.setFixedHeight(self.fontMetrics().height() + 6)
 
-    def show_class(self, caption: str, name: str, colours: Colours) -> None:
+    def show_content(self, content: Content) -> None:
+        self.title, self.detail, self._tint = content.title, content.detail, QColor(content.tint)
+        self.setAccessibleName(f"{self.title} {self.detail}")
+        self.setToolTip(tip(self.detail))
+        self.update()
+
+    def paintEvent(self, _: QPaintEvent) -> None:
+        painter, box, wash = QPainter(self), QRectF(self.rect()), QColor(self._tint)
+        wash.setAlphaF(0.2)
+        painter.fillRect(box, wash)
+        painter.fillRect(QRectF(0, 0, GAP, box.height()), self._tint)
+        bold = QFont(self.font())
+        bold.setBold(True)
+        painter.setFont(bold)
+        painter.setPen(ink(self))
+        box.adjust(2 * GAP, 0, -GAP, 0)
+        draw_text(painter, box, self.title)
+        box.adjust(painter.fontMetrics().horizontalAdvance(self.title) + GAP, 0, 0, 0)
+        painter.setFont(
+            self.font() if self.fontMetrics().horizontalAdvance(self.detail) < box.width() else small_font(self)
+        )
+        painter.drawText(
+            box, RIGHT, painter.fontMetrics().elidedText(self.detail, Qt.TextElideMode.ElideRight, int(box.width()))
+        )
+
+
+class NamedClass:
+    def __init__(self, legend: Legend) -> None:
+        self._legend = legend
+        self.caption, self.swatch, self.name = Line(strength=0.65), QLabel(), Line(bold=True)
+        self.name.shorten = legend.fitted
+
+    def show_class(self, caption: str, name: str) -> None:
         self.caption.setText(caption)
-        self.name.setText(name or "none")
-        self._swatch.setVisible(bool(name))
+        self.name.setText(name)
+        self.swatch.clear()
         if name:
-            self._swatch.setPixmap(swatch(colours(name)).pixmap(self.fontMetrics().height() - 2))
+            self.swatch.setPixmap(swatch(self._legend.colour(name)).pixmap(self.name.fontMetrics().height() - 3))
 
 
 class Card(QWidget):
-    def __init__(self) -> None:
+    def __init__(self, model: ReviewModel) -> None:
         super().__init__()
-        self.given, self.other = _NamedClass(), _NamedClass()
-        self.facts, self.reason = Line(), paragraph()
+        self._model = model
+        self.banner, self.given, self.other = Banner(), NamedClass(model.legend), NamedClass(model.legend)
+        self.facts, self.reason = Line(strength=0.65), paragraph()
         self.reason.setAlignment(Qt.AlignmentFlag.AlignTop)
-        # Of one height for every suspect, so that the evidence does not jump from key to key.
-        self.reason.setFixedHeight(_REASON_LINES * self.fontMetrics().lineSpacing() + 2)
-        grid = QGridLayout(self)
-        grid.setContentsMargins(GAP, 0, GAP, 0)
-        grid.setVerticalSpacing(2)
-        grid.addWidget(self.given, 0, 0)
-        grid.addWidget(self.other, 0, 1)
-        grid.addWidget(self.facts, 1, 0, 1, 2)
-        grid.addWidget(self.reason, 2, 0, 1, 2)
-        for index in (0, 1):
-            grid.setColumnStretch(index, 1)
+        self._text_lines = _REASON_LINES
+        grid, metrics = QGridLayout(self), self.fontMetrics()
+        grid.setContentsMargins(0, 0, 0, 0)
+        grid.setHorizontalSpacing(GAP)
+        grid.setVerticalSpacing(1)
+        grid.addWidget(self.banner, 0, 0, 1, 3)
+        for line, named in enumerate((self.given, self.other), 1):
+            for place, widget in enumerate((named.caption, named.swatch, named.name)):
+                grid.addWidget(widget, line, place)
+        grid.addWidget(self.facts, 3, 0, 1, 3)
+        grid.addWidget(self.reason, 4, 0, 1, 3)
+        grid.setColumnMinimumWidth(0, metrics.horizontalAdvance("Suggested") + GAP)
+        grid.setColumnStretch(2, 1)
+        grid.setRowStretch(4, 1)
+        model.changed.connect(self._follow)
+        model.restyled.connect(self._follow)
 
-    def show_suspect(
-        self, given: tuple[str, str], other: tuple[str, str], facts: list[str], reason: str, colours: Colours
-    ) -> None:
-        """Each class comes as a caption and a name."""
-        self.given.show_class(*given, colours)
-        self.other.show_class(*other, colours)
-        self._show(" · ".join(facts), reason, classes=True)
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        if event.size().width() != event.oldSize().width():
+            self._text_lines = _REASON_LINES
+            self._fit()
 
-    def show_notice(self, text: str) -> None:
-        self._show("", text, classes=False)
+    def _follow(self) -> None:
+        model = self._model
+        if model.targets and model.subject:
+            content = self._of_target(model.targets[-1], model.subject)
+        elif error := model.session.table_error:
+            content = self._of_error(error)
+        elif model.subject:
+            content = self._of_unlabelled(model.subject)
+        else:
+            content = Content(*texts.notice(model))
+        self.banner.show_content(content)
+        for index, named in enumerate((self.given, self.other)):
+            named.show_class(*content.classes[index] if index < len(content.classes) else ("", ""))
+            for widget in (named.caption, named.swatch, named.name):
+                widget.setVisible(index < len(content.classes))
+        self.facts.setText(" · ".join(filter(None, content.facts)))
+        self.facts.setVisible(bool(self.facts.text()))
+        self.reason.setText(content.text)
+        self._fit()
 
-    def _show(self, facts: str, reason: str, classes: bool) -> None:
-        for widget in (self.given, self.other, self.facts):
-            widget.setVisible(classes)
-        self.facts.setText(facts)
-        self.reason.setText(reason)
-        self.reason.setToolTip(tip(reason))
+    def _fit(self) -> None:
+        """All of the text shows. One spare line is kept, so that the evidence does not jump from key to key."""
+        line = self.fontMetrics().lineSpacing()
+        above = sum(not each.isHidden() for each in (self.given.name, self.other.name, self.facts))
+        needed = max(_REASON_LINES, -(-self.reason.heightForWidth(self.width()) // line) + above - 3)
+        self._text_lines = min(max(self._text_lines, needed), needed + 1)
+        self.setFixedHeight(
+            self.banner.height() + 3 * (self.facts.sizeHint().height() + 1) + self._text_lines * line + 2
+        )
+
+    def _of_target(self, target: Target, subject: Subject) -> Content:
+        session, cursor, (item, rows, _) = self._model.session, self._model.cursor, target
+        locator, state = session.locator, state_of(cursor.states, rows, item.given)
+        scene, more_scenes = locator.scene_name(rows[0]), locator.scene_count(rows[0]) - 1
+        facts = (
+            session.name_of(locator.feature(rows[0])),
+            texts.kind(item.kind),
+            counted(len(rows), "pixel"),
+            # A label that counts on several scenes has one class on all of them.
+            f"{scene} and {counted(more_scenes, 'more scene')}" if more_scenes else scene,
+        )
+        caption = "Now" if state is State.RELABELLED else "Suggested" if item.suggested else "Compare"
+        classes = (("Labelled", item.given), (caption, subject.second))[: 1 + bool(subject.second)]
+        if state is not State.OPEN and (decision := self._model.last_decision):
+            note = f"Note: {decision.note}" if decision.note else ""
+            return Content(
+                f"✓ {texts.STATES[state]}", note, _DECIDED_TINT, texts.signature(decision), classes=classes, facts=facts
+            )
+        confidence = cursor.mean_confidence(rows)
+        assessment = cursor.assessment(item, rows)
+        detail = texts.chance(confidence, session.settings.detector.calibrated)
+        reason = "The next decision applies to the outlined pixels." if item.kind == Picked.AREA else item.reason
+        return Content(texts.ASSESSMENTS[assessment], reason, TINTS[assessment], detail, classes=classes, facts=facts)
+
+    def _of_error(self, error: TableError) -> Content:
+        session, item = self._model.session, error.item
+        features = [session.matched.originals.layer.features[index] for index in error.features]
+        names = filter(None, map(session.name_of, features[:_MORE_CLASSES]))
+        return Content(
+            texts.kind(item.kind),
+            f"{item.reason} {texts.MENDS[error.kind][1]}",
+            TABLE_TINT,
+            "error in the table",
+            classes=tuple(each for each in (("Labelled", item.given), ("Suggested", item.suggested)) if each[1]),
+            facts=(", ".join(names),),
+        )
+
+    def _of_unlabelled(self, subject: Subject) -> Content:
+        nearest, pixels = nearest_classes(subject.pixels.spectra, self._model.cursor.signatures), subject.pixels
+        further = ", ".join(f"“{name}”" for name in nearest[2 : 2 + _MORE_CLASSES])
+        return Content(
+            "Unlabelled pixel",
+            f"Then {further}. " * bool(further) + "Press N to go on with the queue.",
+            classes=tuple(zip(("Nearest", "Next"), nearest)),
+            facts=(f"Row {pixels.row[0]:,}, column {pixels.col[0]:,}",),
+        )

@@ -47,28 +47,41 @@ class Commands(QObject):
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
         self.by_key: dict[str, QAction] = {}
-        self.keep = self._add("K", "Keep", "Keep the given class")
-        self.accept = self._add("A", "Accept", "Accept the suggested class")
+        self.keep = self._add("K", "Keep", "Keep the label as it is")
+        self.accept = self._add("A", "Accept", "Accept the suggestion")
         self.choose = self._add("C", "Class…", "Search the classes, or name a new one")
-        self.exclude = self._add("X", "Exclude", "Leave this ground out of the training labels")
+        self.exclude = self._add("X", "Exclude", "Leave these pixels out of the training labels")
         self.unsure = self._add("U", "Unsure", "Leave the label, and list it for a field check")
-        self.scope = self._add("W", "Scope", "Apply to the item, the whole polygon or one pixel")
+        self.scope = self._add(
+            "W", "Change what a decision applies to", "Apply to the item, the whole label or one pixel"
+        )
+        self.area = self._add("D", "Area", "Draw the area that the next decision applies to")
+        self.redraw = self._add("E", "Redraw", "Draw a new outline for this label")
+        self.reshape = self._add("Shift+E", "Reshape this label", "Change part of its outline with QGIS's Reshape tool")
         self.note = self._add("M", "Note", "Write a note")
         self.next = self._add("N", "Next", "Next", "/mActionArrowRight.svg")
         self.previous = self._add("P", "Previous", "Previous", "/mActionArrowLeft.svg")
         self.undo = self._add("Z", "Undo", "Undo", "/mActionUndo.svg")
         self.redo = self._add("Y", "Redo", "Redo", "/mActionRedo.svg")
         self.score = self._add("G", "Score again", "Score again with your decisions", "/mActionRefresh.svg")
-        self.frame = self._add("F", "Zoom to it", "Bring the map back to this suspect")
+        self.zoom = self._add("F", "Zoom to the suspect", "Bring the map back to this suspect")
         self.outline = self._add("H", "Hide the outline", "Hide or show the outline")
-        self.outline.setCheckable(True)
-        self.fills = self._add("L", "Show the labels' fill", "Draw the labels in their own style, or as outlines")
-        self.fills.setCheckable(True)
-        self.inspect = self._add("I", "Inspect", "Click a labelled pixel to inspect it", "/mActionIdentify.svg")
-        self.inspect.setCheckable(True)
-        self.view = self._add("V", "Spectrum view", "Values, continuum removed or standardised")
-        self.log = QAction("Log of this run", self)
+        self.own_style = self._add("L", "Show the labels in their own style", "Or as outlines with their class names")
+        self.inspect = self._add("I", "Inspect", "Click any pixel to see its spectrum", "/mActionIdentify.svg")
+        self.view = self._add("V", "Change the plot", "Spectrum, continuum removed, standardised or scatter plot")
+        self.composite = self._add(
+            "B", "Show these bands on the map", "Show the pictures' bands on the map", "/propertyicons/symbology.svg"
+        )
+        self.enlarge = self._add(
+            "O", "Enlarge the evidence", "Open the evidence in a large window", "/mActionZoomIn.svg"
+        )
+        self.plain_chips = QAction("Draw the pictures in the raster's own style", self)
+        self.rename = QAction("Rename or merge a class…", self)
+        self.move = QAction("Move all labels…", self)
+        self.log = QAction("Show the log", self)
         self.leave = QAction("Change layers or method…", self)
+        for action in (self.outline, self.own_style, self.inspect, self.composite, self.enlarge, self.plain_chips):
+            action.setCheckable(True)
 
     def _add(self, key: str, title: str, help_text: str, icon: str = "") -> QAction:
         action = self.by_key[key] = QAction(f"{title}\t{key}", self)
@@ -117,7 +130,8 @@ class Keys(QObject):
     def _response(self, event: QKeyEvent, in_dock: bool) -> Callable[[], None] | None:
         commands = self._commands
         name = "" if event.modifiers() & _NOT_PLAIN else latin_name(event)
-        action = commands.by_key.get(name) or (self._dock_only(event) if in_dock else None)
+        shifted = commands.by_key.get(f"Shift+{name}") if event.modifiers() & _MODIFIER.ShiftModifier else None
+        action = shifted or commands.by_key.get(name) or (self._dock_only(event) if in_dock else None)
         if action is None and not (len(name) == 1 and name in "0123456789"):
             return None
         if event.isAutoRepeat() and action not in (commands.next, commands.previous):

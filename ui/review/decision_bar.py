@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import math
+from collections.abc import Callable
+
 from qgis.PyQt.QtCore import QEvent, QObject, QPoint, QRectF, QSize, Qt, pyqtSignal
-from qgis.PyQt.QtGui import QColor, QPainter, QPaintEvent
+from qgis.PyQt.QtGui import QColor, QFontMetrics, QPainter, QPaintEvent, QResizeEvent
 from qgis.PyQt.QtWidgets import (
     QAction,
     QApplication,
@@ -18,12 +21,15 @@ from qgis.PyQt.QtWidgets import (
 )
 
 from ...plugin.core.classes import class_name
+from ...plugin.review.changes import Change
 from ...plugin.review.cursor import Scope
 from ..widgets.basic import CENTRE, GAP, chooser, column, draw_text, ink, row, swatch, tip
-from .commands import Commands
 from .legend import Legend
+from .model import ReviewModel
 
-_SCOPES = {"This item": Scope.ITEM, "Whole polygon": Scope.POLYGON, "One pixel": Scope.PIXEL}
+_SCOPES = {Scope.ITEM: "This item", Scope.POLYGON: "Whole label", Scope.PIXEL: "One pixel"}
+_MAX_ROWS = 3
+_ENOUGH_LETTERS = 9  # of a class name on a button
 _LIST_KEYS = (Qt.Key.Key_Up, Qt.Key.Key_Down, Qt.Key.Key_PageUp, Qt.Key.Key_PageDown)
 _LINES = 16
 
@@ -34,6 +40,7 @@ class KeyButton(QPushButton):
     def __init__(self, key: str, title: str, colour: QColor | None = None) -> None:
         super().__init__()
         self._key, self._title, self._colour = key, title, colour
+        self.shorten: Callable[[str, QFontMetrics, int], str] | None = None
         self.setAccessibleName(title)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
@@ -46,8 +53,13 @@ class KeyButton(QPushButton):
         action.changed.connect(lambda: button.setEnabled(action.isEnabled()))
         return button
 
+    @property
+    def shown_title(self) -> str:
+        room = self.width() - self.fontMetrics().height() - 2 * GAP - 3
+        return self.shorten(self._title, self.fontMetrics(), room) if self.shorten else self._title
+
     def sizeHint(self) -> QSize:
-        return QSize(0, self.fontMetrics().height() + 10)
+        return QSize(0, self.fontMetrics().height() + 8)
 
     def minimumSizeHint(self) -> QSize:
         return self.sizeHint()
@@ -67,43 +79,91 @@ class KeyButton(QPushButton):
         painter.drawText(cap, CENTRE, self._key)
         if titled:
             painter.setPen(ink(self))
-            draw_text(painter, QRectF(self.rect()).adjusted(cap.right() + GAP, 0, -2, 0), self._title)
+            draw_text(painter, QRectF(self.rect()).adjusted(cap.right() + GAP, 0, -2, 0), self.shown_title)
+
+
+class ClassButtons(QWidget):
+    """As few to a row as the names need, on at most three rows."""
+
+    chosen = pyqtSignal(str)
+
+    def __init__(self, legend: Legend, choose: QAction) -> None:
+        super().__init__()
+        self._legend, self._choose = legend, KeyButton.of(choose)
+        self._shown: list[tuple[str, str, str]] = []
+        self.buttons: list[KeyButton] = []
+        self._grid, self._columns = QGridLayout(self), 0
+        self._grid.setContentsMargins(0, 0, 0, 0)
+        self._grid.setSpacing(2)
+
+    def refresh(self) -> None:
+        legend = self._legend
+        shown = [(digit, name, legend.colour(name).name()) for digit, name in legend.digits.items()]
+        if shown == self._shown:
+            return
+        for button in self.buttons:
+            button.hide()
+            button.deleteLater()
+        self._shown, self.buttons, self._columns = shown, [], 0
+        for digit, name, colour in shown:
+            button = KeyButton(digit, name, QColor(colour))
+            button.shorten = legend.fitted
+            button.setToolTip(tip(f"Label it “{name}” ({digit})"))
+            button.clicked.connect(lambda _, name=name: self.chosen.emit(name))
+            self.buttons.append(button)
+        self._lay_out()
+
+    def resizeEvent(self, _: QResizeEvent) -> None:
+        self._lay_out()
+
+    def _lay_out(self) -> None:
+        """The search takes a free place on the last row, or else a narrow column of its own."""
+        count, metrics = max(1, len(self.buttons)), self.fontMetrics()
+        names = [self._legend.abbreviated(name)[:_ENOUGH_LETTERS] for digit, name, _ in self._shown if digit != name]
+        wanted = max(map(metrics.horizontalAdvance, ["", *names])) + metrics.height() + 3 * GAP
+        fitting = max(1, self.width() // wanted)
+        rows = min(_MAX_ROWS, math.ceil(count / fitting))
+        columns = math.ceil((count + (count < rows * fitting)) / rows)
+        if columns == self._columns:
+            return
+        self._columns = columns
+        while self._grid.count():
+            self._grid.takeAt(0)
+        for index, button in enumerate(self.buttons):
+            self._grid.addWidget(button, *divmod(index, columns))
+        narrow = not count % columns
+        self._grid.addWidget(self._choose, *(count // columns - 1, columns) if narrow else divmod(count, columns))
+        for index in range(self._grid.columnCount()):
+            self._grid.setColumnStretch(index, int(index < columns))
+            self._grid.setColumnMinimumWidth(index, (metrics.height() + 2 * GAP) * (narrow and index == columns))
 
 
 class DecisionBar(QWidget):
-    class_chosen = pyqtSignal(str)
     note_left = pyqtSignal(bool)  # whether with Enter
 
-    def __init__(self, commands: Commands) -> None:
+    def __init__(self, model: ReviewModel) -> None:
         super().__init__()
-        self.scope = chooser(commands.scope.toolTip(), {title: scope.value for title, scope in _SCOPES.items()})
+        self._model, commands = model, model.commands
+        self.scope = chooser(commands.scope.toolTip(), {title: scope.value for scope, title in _SCOPES.items()})
         self.note = QLineEdit()
         self.note.setPlaceholderText("Note (M)")
         self.note.setToolTip("Saved with the next decision. Enter or Esc goes back to the keys.")
+        self.note.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         self.note.installEventFilter(self)
-        self._digits = row()
-        self._digits.setSpacing(2)
-        grid = QGridLayout()
-        grid.setSpacing(GAP)
-        for index, action in enumerate((commands.keep, commands.accept, commands.choose)):
-            grid.addWidget(KeyButton.of(action), 0, index)
-            grid.setColumnStretch(index, 1)
-        for index, action in enumerate((commands.exclude, commands.unsure)):
-            grid.addWidget(KeyButton.of(action), 1, index)
-        self._last_row = row(self.scope, self.note)
-        grid.addWidget(KeyButton.of(commands.next), 1, 2)
-        for index in (0, 1):
-            self._last_row.setStretch(index, 1)
-        self.setLayout(column(grid, self._digits, self._last_row))
-
-    def show_classes(self, legend: Legend) -> None:
-        while self._digits.count():
-            self._digits.takeAt(0).widget().deleteLater()
-        for digit, name in legend.digits.items():
-            button = KeyButton(digit, name, legend.colour(name))
-            button.setToolTip(tip(f"Label it “{name}” ({digit})"))
-            button.clicked.connect(lambda _, name=name: self.class_chosen.emit(name))
-            self._digits.addWidget(button)
+        self.classes = ClassButtons(model.legend, commands.choose)
+        deciding = row(*map(KeyButton.of, (commands.keep, commands.accept, commands.exclude, commands.unsure)))
+        others = row(self.scope, KeyButton.of(commands.area), KeyButton.of(commands.redraw), self.note)
+        self.scope.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        self.setLayout(column(deciding, self.classes, others))
+        for layout in (deciding, others, self.layout()):
+            layout.setSpacing(2)
+        for index, share in enumerate((10, 7, 9, 8)):
+            others.setStretch(index, share)
+        self._item: object = None  # the one that the note was typed for
+        self.scope.activated.connect(lambda index: model.cursor.set_scope(Scope(self.scope.itemData(index))))
+        commands.note.triggered.connect(lambda: self.note.setFocus())
+        model.changed.connect(self._follow)
+        model.restyled.connect(self.classes.refresh)
 
     def eventFilter(self, _: QObject, event: QEvent) -> bool:
         leaving = (Qt.Key.Key_Return, Qt.Key.Key_Enter, Qt.Key.Key_Escape)
@@ -111,6 +171,19 @@ class DecisionBar(QWidget):
             self.note_left.emit(event.key() != Qt.Key.Key_Escape)
             return True
         return False
+
+    def _follow(self, change: Change) -> None:
+        model, cursor = self._model, self._model.cursor
+        self.classes.refresh()
+        self.classes.setEnabled(model.commands.choose.isEnabled())
+        self.scope.setEnabled(bool(model.targets))
+        self.scope.setCurrentIndex(self.scope.findData(cursor.scope.value))
+        item = cursor.item_key if cursor.chosen else None
+        # New scores and edits elsewhere must not wipe a note that is being typed.
+        decided = change & Change.DECISIONS and not change & Change.LABELS
+        if decided or (item != self._item and change is Change.CURSOR):
+            self.note.setText(model.last_decision.note if model.last_decision else "")
+        self._item = item
 
 
 def _readable_on(colour: QColor) -> QColor:

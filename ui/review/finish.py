@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -11,8 +11,7 @@ from typing import Any, NamedTuple
 from uuid import uuid4
 
 from qgis.core import QgsProject, QgsVectorLayer
-from qgis.gui import QgisInterface
-from qgis.PyQt.QtCore import Qt, pyqtSignal
+from qgis.PyQt.QtCore import QObject, Qt, pyqtSignal
 from qgis.PyQt.QtWidgets import QFileDialog, QListWidget, QListWidgetItem, QPushButton, QWidget
 
 from ...plugin.core.errors import SecondOpinionError
@@ -27,12 +26,11 @@ from ...plugin.layers.outputs.tables import Table
 from ...plugin.layers.review.export import FIT_TEXTS, corrected_table, log_table, unsure_table
 from ...plugin.layers.review.file import Edit, EditState, ReviewChanged
 from ...plugin.layers.review.reviewed import match_job
-from ...plugin.layers.review.session import Session
-from ...plugin.review.decisions import Decision
-from ..dock import StatusLine
-from ..start.setup import Setup
+from ...plugin.review.changes import Change
+from ..dock import Host
 from ..widgets.basic import GAP, column, paragraph, tip
-from ..worker import Worker
+from .background import Follower
+from .model import ReviewModel
 from .texts import decided
 
 _MISFITS = "These decisions no longer fit their labels, so they change nothing. Click one to see it on the map."
@@ -47,10 +45,11 @@ _FORMATS = {
 
 
 class FinishPanel(QWidget):
-    misfit_chosen = pyqtSignal(bytes)  # its ground, as WKB
+    misfit_chosen = pyqtSignal(bytes)  # its outline, as WKB
 
-    def __init__(self) -> None:
+    def __init__(self, model: ReviewModel) -> None:
         super().__init__()
+        self._session = model.session
         self.labels = _button("Export corrected labels…", "A copy of your labels with the decisions applied")
         self.log = _button("Export decision log…", "Who decided what and when, with the notes")
         self.unsure = _button("Export unsure points…", "For a field check: GeoPackage, GPX, KML or CSV")
@@ -65,8 +64,13 @@ class FinishPanel(QWidget):
         self.misfits.itemClicked.connect(lambda item: self.misfit_chosen.emit(item.data(Qt.ItemDataRole.UserRole)))
         buttons = self.labels, self.log, self.unsure, self.apply
         self.setLayout(column(*buttons, about, self._about_misfits, self.misfits, None, margin=2 * GAP))
+        self.apply.setEnabled(model.can_edit)
+        model.changed.connect(self._follow)
 
-    def show_misfits(self, decisions: Sequence[Decision]) -> None:
+    def _follow(self, change: Change) -> None:
+        if not change & Change.DECISIONS:
+            return
+        decisions = self._session.misfits
         self.misfits.clear()
         for decision in decisions:
             item = QListWidgetItem(f"Step {decision.step}: {decided([decision])}", self.misfits)
@@ -90,23 +94,15 @@ class _Export(NamedTuple):
     table: Table
     remark: str = ""
     written: Callable[[], None] = lambda: None
-    matched: MatchedReview | None = None
 
 
-class Finisher:
-    def __init__(
-        self,
-        panel: FinishPanel,
-        session: Session,
-        setup: Setup,
-        iface: QgisInterface,
-        worker: Worker,
-        status: StatusLine,
-    ) -> None:
-        self._panel, self._session, self._worker, self._status = panel, session, worker, status
-        self._setup = replace(setup, selected_only=False)  # an export holds the whole layer
-        self._iface, self._project = iface, QgsProject.instance()
-        panel.apply.setEnabled(not session.job.labels.is_copy)
+class Finisher(QObject):
+    def __init__(self, model: ReviewModel, panel: FinishPanel, host: Host, follower: Follower) -> None:
+        super().__init__(model)
+        self._model, self._session, self._panel, self._follower = model, model.session, panel, follower
+        self._iface, worker, status = host
+        self._worker, self._status, self._project = worker, status, QgsProject.instance()
+        self._settings = replace(model.session.settings, selected_only=False)  # an export holds the whole layer
         worker.stopped.connect(panel.release)
         panel.labels.clicked.connect(status.guarded(self._export_labels))
         panel.log.clicked.connect(status.guarded(self._export_log))
@@ -129,9 +125,7 @@ class Finisher:
                 filtered = (
                     " Features that the layer's filter hides are not in it." * corrections.layer.source.is_partial
                 )
-                return _Export(
-                    corrected_table(corrections.table), corrections.message + filtered, record, corrections.matched
-                )
+                return _Export(corrected_table(corrections.table), corrections.message + filtered, record)
 
             self._write(path, make)
 
@@ -147,11 +141,12 @@ class Finisher:
             self._status.announce("Nothing is marked as unsure.")
         elif path := self._ask("Unsure points", "unsure", (".gpkg", ".gpx", ".kml", ".csv")):
             self._write(
-                path, lambda _: _Export(unsure_table(unsure, session.locator.crs, path.suffix, session.job.context))
+                path,
+                lambda _: _Export(unsure_table(unsure, session.locator.crs, path.suffix, session.source.job.context)),
             )
 
     def _apply(self) -> None:
-        layer, match, session = self._setup.layer("LABELS", self._project), self._matching(), self._session
+        layer, match, session = self._model.labels, self._matching(), self._session
         state = _edit_state(layer)
 
         def work(progress: Progress) -> tuple[Corrections, list[Edit]]:
@@ -165,29 +160,20 @@ class Finisher:
             if not corrections.any:
                 warning = misfit_warning(corrections.matched.misfits)
                 text = f"Nothing changed. {warning}" if warning else "The layer already agrees with your decisions."
-                self._finish(text, corrections.matched)
+                self._status.announce(text)
                 return
             corrections.matched.save_findings(session.file)
             apply_corrections(layer, corrections, edits, session.file)
-            session.applied.update(number for each in edits for number in each.decisions)
             self._iface.setActiveLayer(layer)  # QGIS's Undo acts on the active layer, and Ctrl+Z on the map reaches it
             self._iface.mapCanvas().setFocus()
-            text = f"{corrections.message} Save the layer's edits, or take them back with Edit > Undo."
-            self._finish(text, corrections.matched)
+            self._status.announce(f"{corrections.message} Save the layer's edits, or take them back with Edit > Undo.")
 
         self._run("Applying", work, edit)
 
-    def _finish(self, text: str, matched: MatchedReview | None) -> None:
-        """Where the layer is no longer as the dock read it, the dock reads it again."""
-        misfits = [{each.id for each in own.misfits} for own in (self._session, matched or self._session)]
-        if not misfits[1] <= misfits[0]:
-            self._status.outdated.emit(text)
-        else:
-            self._status.announce(text)
-
     def _matching(self) -> Callable[[Progress], MatchedReview]:
         """Work for another thread, on the layer as it is now."""
-        read_job, file = self._setup.reading(self._project), self._session.file
+        self._follower.catch_up()
+        read_job, file = self._settings.reading(self._project), self._session.file
         review = file.read()
         if review.revision != file.revision:
             raise ReviewChanged
@@ -207,7 +193,7 @@ class Finisher:
         return Path(name if Path(name).suffix.lower() in endings else name + filters.get(chosen, endings[0]))
 
     def _write(self, path: Path, make: Callable[[Progress], _Export]) -> None:
-        inputs, context = self._setup.files(self._project), self._project.transformContext()
+        inputs, context = self._settings.files(self._project), self._project.transformContext()
 
         def write(progress: Progress) -> _Export:
             with Staging(inputs) as staging:
@@ -223,7 +209,7 @@ class Finisher:
         self._run(
             "Exporting",
             write,
-            lambda done: self._finish(f"Exported “{path.name}”. {done.remark}".strip(), done.matched),
+            lambda done: self._status.announce(f"Exported “{path.name}”. {done.remark}".strip()),
         )
 
 

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
-from functools import lru_cache
+from collections.abc import Mapping
+from dataclasses import replace
+from enum import IntEnum
+from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 from qgis.PyQt.QtCore import (
@@ -10,47 +13,63 @@ from qgis.PyQt.QtCore import (
     QItemSelection,
     QItemSelectionModel,
     QModelIndex,
-    QObject,
     QSize,
     Qt,
     pyqtSignal,
 )
 from qgis.PyQt.QtGui import QColor, QResizeEvent, QShowEvent
-from qgis.PyQt.QtWidgets import QAbstractItemView, QHeaderView, QTableView, QWidget
+from qgis.PyQt.QtWidgets import QAbstractItemView, QHeaderView, QMenu, QTableView, QWidget
 
-from ...plugin.core.enums import Kind
-from ...plugin.review.cursor import PICKED, Cursor
+from ...plugin.layers.review.table_errors import TableKind
 from ...plugin.review.queue import State, View
-from ..widgets.basic import GAP, NAME_CUT, RIGHT, chooser, column, row, swatch, tip
-from .legend import Legend
-from .texts import percent
+from ..widgets.basic import CENTRE, GAP, LEFT, RIGHT, column, menu_button, swatch, tip
+from . import texts
+from .card import TABLE_TINT, TINTS
+from .model import ReviewModel
 
-HEADINGS = ("#", "Class", "Kind", "Pixels", "Conf.")
-_NUMBERS = (0, 3, 4)
+
+class Column(IntEnum):
+    RANK = 0
+    LABELLED = 1
+    DOUBT = 2
+    SUGGESTED = 3
+    KIND = 4
+    PIXELS = 5
+
+
+ROWS_SHOWN = 8  # at least, wherever the screen has room
+_HEADINGS = dict(zip(Column, ("#", "Labelled", "Doubt", "Suggested", "Kind", "Pixels")))
+_MIN_WIDTHS = {Column.KIND: 22, Column.PIXELS: 28}  # in lines of text; in a narrower dock, the names need the room
 _ROLE = Qt.ItemDataRole
-_ROLES = {_ROLE.DisplayRole, _ROLE.DecorationRole, _ROLE.ToolTipRole, _ROLE.ForegroundRole, _ROLE.TextAlignmentRole}
+_ROLES = {
+    _ROLE.DisplayRole,
+    _ROLE.DecorationRole,
+    _ROLE.ToolTipRole,
+    _ROLE.ForegroundRole,
+    _ROLE.BackgroundRole,
+    _ROLE.TextAlignmentRole,
+}
 _DECIDED = QColor("#858585")  # legible in the light and the dark theme
 _MAX_KEPT = 200
-_SHORT_KINDS = {Kind.WHOLE.value: "polygon", Kind.PART.value: "part", Kind.PIXEL.value: "pixel", PICKED: "picked"}
 _FLAG = QItemSelectionModel.SelectionFlag
-_LINES_AHEAD = 3
-_NARROW = 23  # lines of text; below this width, the names need the room
+_ROWS_AHEAD = 3
+_ICON = 10  # screen pixels
 
 
 class _Row(NamedTuple):
-    cells: tuple[str, ...]
-    given: str
-    reason: str
-    decided: bool
+    cells: Mapping[Column, str]
+    classes: Mapping[Column, str]  # of the cells that show one; their text comes before it
+    tint: str  # empty once it is decided
+    help_text: str
 
 
 class QueueModel(QAbstractTableModel):
-    def __init__(self, cursor: Cursor, legend: Legend, parent: QObject) -> None:
-        super().__init__(parent)
-        self._cursor = cursor
-        self._count = len(cursor.queue.shown)
+    def __init__(self, review: ReviewModel, table: QTableView) -> None:
+        super().__init__(table)
+        self._cursor, self._legend, self._table = review.cursor, review.legend, table
+        self._count = len(self._cursor.queue.shown)
         self._row = lru_cache(_MAX_KEPT)(self._describe)
-        self._swatch = lru_cache(_MAX_KEPT)(lambda name: swatch(legend.colour(name)))
+        self._swatch = lru_cache(_MAX_KEPT)(lambda name: swatch(review.legend.colour(name)))
 
     def refresh(self) -> None:
         self._row.cache_clear()
@@ -64,101 +83,147 @@ class QueueModel(QAbstractTableModel):
         return self._count
 
     def columnCount(self, _: QModelIndex | None = None) -> int:
-        return len(HEADINGS)
+        return len(Column)
 
     def headerData(self, section: int, orientation: Qt.Orientation, role: int = _ROLE.DisplayRole) -> Any:
-        return HEADINGS[section] if orientation == Qt.Orientation.Horizontal and role == _ROLE.DisplayRole else None
+        if role == _ROLE.ToolTipRole and section == Column.DOUBT:
+            return "How likely it is that the label is wrong"
+        if role == _ROLE.TextAlignmentRole:
+            return _alignment(section)
+        horizontal = orientation == Qt.Orientation.Horizontal
+        return _HEADINGS[Column(section)] if horizontal and role == _ROLE.DisplayRole else None
 
     def data(self, index: QModelIndex, role: int = _ROLE.DisplayRole) -> Any:
         if role not in _ROLES or index.row() >= len(self._cursor.queue.shown):
             return None
-        row, column = self._row(index.row()), index.column()
+        row, section = self._row(index.row()), Column(index.column())
+        text, name = row.cells.get(section, ""), row.classes.get(section)
         if role == _ROLE.DisplayRole:
-            return row.cells[column]
+            if not name:
+                return text
+            metrics = self._table.fontMetrics()
+            room = self._table.columnWidth(section) - _ICON - 4 * GAP - metrics.horizontalAdvance(text)
+            return text + self._legend.fitted(name, metrics, room)
         if role == _ROLE.DecorationRole:
-            return self._swatch(row.given) if column == 1 else None
+            return self._swatch(name) if name else None
         if role == _ROLE.ToolTipRole:
-            return tip(f"{row.given}, {row.cells[2]}. {row.reason}")
+            return tip(row.help_text)
         if role == _ROLE.ForegroundRole:
-            return _DECIDED if row.decided else None
-        return RIGHT if column in _NUMBERS else None
+            return None if row.tint else _DECIDED
+        if role == _ROLE.BackgroundRole:
+            return QColor(f"#40{row.tint[1:]}") if row.tint and section is Column.DOUBT else None
+        return _alignment(section)
 
     def _describe(self, position: int) -> _Row:
         cursor = self._cursor
         slot = int(cursor.queue.shown[position])
         entry = cursor.queue.entry(slot)
-        state, item = cursor.state(entry), entry.item
-        outcome = f"→ {cursor.states.name(entry.rows[0])}" if state is State.RELABELLED else f"✓ {state.value}"
-        cells = (
-            f"{slot + 1:,}",
-            item.given,
-            _SHORT_KINDS.get(item.kind, item.kind) if state is State.OPEN else outcome,
-            f"{len(entry.rows):,}",
-            percent(cursor.mean_confidence(entry.rows)),
+        state, item, confidence = cursor.state(entry), entry.item, cursor.mean_confidence(entry.rows)
+        cells = {Column.KIND: texts.kind(item.kind, short=True)}
+        classes = {Column.LABELLED: item.given, Column.SUGGESTED: item.suggested}
+        help_text = " ".join(
+            [f"{texts.kind(item.kind)}.", *[f"Labelled “{item.given}”."] * bool(item.given), item.reason]
         )
-        return _Row(cells, item.given, item.reason, state is not State.OPEN)
+        if slot < 0:
+            cells |= {Column.DOUBT: "table", Column.SUGGESTED: texts.MENDS[TableKind(item.kind)][0]}
+            cells[Column.LABELLED] = "(empty)" if item.kind == TableKind.NO_CLASS else ""
+            return _Row(cells, classes, TABLE_TINT, help_text)
+        cells |= {
+            Column.RANK: f"{slot + 1:,}",
+            Column.DOUBT: texts.doubt(confidence),
+            Column.PIXELS: f"{len(entry.rows):,}",
+        }
+        if state is State.OPEN:
+            return _Row(cells, classes, TINTS[cursor.assessment(item, entry.rows)], help_text)
+        classes[Column.SUGGESTED] = cursor.states.name(entry.rows[0]) if state is State.RELABELLED else ""
+        cells[Column.SUGGESTED] = "✓ " if state is State.RELABELLED else f"✓ {texts.STATES[state].lower()}"
+        return _Row(cells, classes, "", "")
 
 
 class QueuePanel(QWidget):
     arranged = pyqtSignal(View)
     selected = pyqtSignal(list)  # positions in the list; the last is the one to show
 
-    def __init__(self, cursor: Cursor, legend: Legend) -> None:
+    def __init__(self, review: ReviewModel) -> None:
         super().__init__()
-        self._cursor, self._legend = cursor, legend
-        self._following = False  # the list is being moved to the walk, and not by the user
-        kinds = [*(kind.value for kind in Kind), PICKED]
-        self.filters = {
-            "given": chooser("Show one class", {"Any class": ""}),
-            "kind": chooser("Show one kind", {"Any kind": ""} | {kind.capitalize(): kind for kind in kinds}),
-            "state": chooser("Show one state", {"Any state": ""} | {s.value.capitalize(): s.value for s in State}),
-            "by_pixel": chooser("What one line stands for", {"By item": False, "Pixel by pixel": True}),
-            "round_robin": chooser("The order", {"By rank": False, "Classes in turn": True}),
-        }
-        self.model, self.table = QueueModel(cursor, legend, self), QTableView()
+        self._cursor, self._legend = review.cursor, review.legend
+        self._following = False  # the list is being moved to the cursor, and not by the user
+        self.table, self.menu = QTableView(), QMenu(self)
+        self.model = QueueModel(review, self.table)
+        self.filter = menu_button("/mActionFilter2.svg", "Filter and order the queue", self.menu)
+        self.filter.defaultAction().setCheckable(True)
         self._set_up_table()
-        combos = list(self.filters.values())
-        self.setLayout(column(row(*combos[:3]), row(*combos[3:]), self.table, margin=GAP))
-        self.show_classes()
-        for name, combo in self.filters.items():
-            combo.setCurrentIndex(max(0, combo.findData(getattr(cursor.queue.view, name))))
-            combo.view().setTextElideMode(Qt.TextElideMode.ElideNone)
-            combo.activated.connect(self._arrange)
+        self.setLayout(column(self.table))
+        self.menu.aboutToShow.connect(self.fill_menu)
         self.table.selectionModel().selectionChanged.connect(self._select)
+        review.changed.connect(self._follow)
+        review.restyled.connect(self._follow)
 
-    def show_classes(self) -> None:
-        classes = self.filters["given"]
-        for name in self._legend.names[classes.count() - 1 :]:
-            classes.addItem(name, name)
-        for combo in self.filters.values():
-            combo.view().setMinimumWidth(combo.view().sizeHintForColumn(0) + 6 * GAP)
+    @property
+    def wanted_height(self) -> int:
+        table = self.table
+        rows = ROWS_SHOWN * table.verticalHeader().defaultSectionSize()
+        return rows + table.horizontalHeader().height() + 2 * table.frameWidth()
 
-    def follow(self, keep_selection: bool = False) -> None:
-        cursor, selection = self._cursor, self.table.selectionModel()
-        self._following = True
-        self.model.refresh()
-        position = None if cursor.picked else cursor.queue.position(cursor.slot)
-        if position is None:
-            selection.clearSelection()
-        elif not keep_selection:
-            selection.setCurrentIndex(self.model.index(position, 0), _FLAG.ClearAndSelect | _FLAG.Rows)
-            self._scroll_to_current()
-        self._following = False
-        items = cursor.queue.items
-        self.table.setColumnWidth(0, self._width_of(f"{len(items.rows if cursor.queue.view.by_pixel else items):,}"))
-        self.table.viewport().update()
+    def fill_menu(self) -> None:
+        self.menu.clear()
+        for submenu in self.menu.findChildren(QMenu):
+            submenu.deleteLater()
+        filters = {
+            "given": ("Class", {name: name for name in self._legend.names}),
+            "kind": ("Kind", {value: title for value, (title, _) in texts.KINDS.items()}),
+            "state": ("State", {state.value: title for state, title in texts.STATES.items()}),
+        }
+        for field, (title, choices) in filters.items():
+            self._add_choices(self.menu.addMenu(title), field, {"": "Any", **choices})
+        self.menu.addSeparator()
+        self._add_choices(self.menu, "by_pixel", {False: "By item", True: "Pixel by pixel"})
+        self.menu.addSeparator()
+        self._add_choices(self.menu, "round_robin", {False: "By rank", True: "Classes in turn"})
 
     def resizeEvent(self, _: QResizeEvent) -> None:
-        self.table.setColumnHidden(HEADINGS.index("Pixels"), self.width() < _NARROW * self.fontMetrics().height())
+        for section, lines in _MIN_WIDTHS.items():
+            self.table.setColumnHidden(section, self.width() < lines * self.fontMetrics().height())
 
     def showEvent(self, _: QShowEvent) -> None:
         self._scroll_to_current()
 
+    def _add_choices(self, menu: QMenu, field: str, choices: Mapping[Any, str]) -> None:
+        view = self._cursor.queue.view
+        for value, title in choices.items():
+            action = menu.addAction(
+                title.replace("&", "&&"), partial(self.arranged.emit, replace(view, **{field: value}))
+            )
+            action.setCheckable(True)
+            action.setChecked(getattr(view, field) == value)
+
+    def _follow(self) -> None:
+        cursor, queue, selection = self._cursor, self._cursor.queue, self.table.selectionModel()
+        self._following, scrolled = True, self.table.verticalScrollBar().value()
+        self.model.refresh()
+        positions = [each for each in map(queue.position, cursor.slots) if each is not None]
+        if set(positions) != self._selected_positions():
+            wanted = QItemSelection()
+            for index in (self.model.index(position, 0) for position in positions):
+                wanted.select(index, index)
+            selection.select(wanted, _FLAG.ClearAndSelect | _FLAG.Rows)
+            if positions:
+                selection.setCurrentIndex(self.model.index(positions[-1], 0), _FLAG.NoUpdate)
+            self.table.verticalScrollBar().setValue(scrolled)
+            if len(positions) == 1:
+                self._scroll_to_current()
+        self._following = False
+        self.filter.defaultAction().setChecked(bool(queue.view.given or queue.view.kind or queue.view.state))
+        self.table.setColumnWidth(
+            Column.RANK, self._width_of(f"{len(queue.items.rows if queue.view.by_pixel else queue.items):,}")
+        )
+        self.table.viewport().update()
+
     def _scroll_to_current(self) -> None:
-        """With the next few lines in view."""
+        """With the next few rows in view."""
         position = self.table.currentIndex().row()
-        for line in (min(position + _LINES_AHEAD, self.model.rowCount() - 1), position):
-            self.table.scrollTo(self.model.index(line, 0))
+        for row in (min(position + _ROWS_AHEAD, self.model.rowCount() - 1), position):
+            self.table.scrollTo(self.model.index(row, 0))
 
     def _set_up_table(self) -> None:
         table, header = self.table, self.table.horizontalHeader()
@@ -167,32 +232,33 @@ class QueuePanel(QWidget):
         table.setSelectionMode(QAbstractItemView.SelectionMode.ExtendedSelection)
         table.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         table.setShowGrid(False)
-        table.setTextElideMode(NAME_CUT)
         table.setWordWrap(False)
         table.setTabKeyNavigation(False)
-        table.setIconSize(QSize(12, 12))
+        table.setIconSize(QSize(_ICON, _ICON))
         table.setMinimumHeight(60)
         table.verticalHeader().hide()
         table.verticalHeader().setMinimumSectionSize(0)
-        table.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + GAP + 1)
+        table.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 2)
+        header.setFixedHeight(self.fontMetrics().height() + GAP)
         header.setMinimumSectionSize(0)
         header.setHighlightSections(False)
         header.setSectionsClickable(False)
-        header.setDefaultAlignment(Qt.AlignmentFlag.AlignLeft)
-        for section in (1, 2):
+        for section in (Column.LABELLED, Column.SUGGESTED):
             header.setSectionResizeMode(section, QHeaderView.ResizeMode.Stretch)
-        for section in (3, 4):
-            table.setColumnWidth(section, self._width_of(HEADINGS[3]))
+        for section, widest in ((Column.DOUBT, ">99%"), (Column.KIND, "polygon"), (Column.PIXELS, "99,999")):
+            table.setColumnWidth(section, max(map(self._width_of, (widest, _HEADINGS[section]))))
 
     def _width_of(self, text: str) -> int:
-        return self.fontMetrics().horizontalAdvance(text) + 3 * GAP
+        return self.fontMetrics().horizontalAdvance(text) + 2 * GAP + 2
 
-    def _arrange(self) -> None:
-        self.arranged.emit(View(**{name: combo.currentData() for name, combo in self.filters.items()}))
+    def _selected_positions(self) -> set[int]:
+        return {row for each in self.table.selectionModel().selection() for row in range(each.top(), each.bottom() + 1)}
 
     def _select(self, *_: QItemSelection) -> None:
-        ranges = self.table.selectionModel().selection()
-        if not self._following and not ranges.isEmpty():
-            positions = {position for each in ranges for position in range(each.top(), each.bottom() + 1)}
+        if not self._following and (positions := self._selected_positions()):
             current = self.table.currentIndex().row()
             self.selected.emit(sorted(positions, key=lambda position: (position == current, position)))
+
+
+def _alignment(section: int) -> Qt.AlignmentFlag:
+    return CENTRE if section == Column.DOUBT else RIGHT if section in (Column.RANK, Column.PIXELS) else LEFT

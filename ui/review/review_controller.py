@@ -1,4 +1,4 @@
-"""Runs the walk: turns keys and clicks into moves and decisions."""
+"""Runs a review: turns keys and clicks into moves, decisions and edits."""
 
 from __future__ import annotations
 
@@ -6,150 +6,153 @@ from collections.abc import Callable
 from functools import partial
 
 import numpy as np
-from qgis.core import QgsGeometry, QgsPointXY, QgsProject, QgsVectorLayer
-from qgis.gui import QgisInterface
+from qgis.core import QgsGeometry, QgsPointXY, QgsProject
 from qgis.PyQt.QtCore import QObject, QTimer
 from qgis.PyQt.QtWidgets import QAction
 
 from ...plugin.core.enums import LetterCase
-from ...plugin.layers.geometry import from_wkb
-from ...plugin.layers.review.session import Session
-from ...plugin.review.cursor import Scope
-from ...plugin.review.decisions import UNSEEN, Action, Decision
+from ...plugin.core.messages import counted
+from ...plugin.layers.geometry import from_wkb, to_wkb
+from ...plugin.layers.review.session import Session, Update
+from ...plugin.review.changes import Change
+from ...plugin.review.cursor import Aside, Scope
+from ...plugin.review.decisions import Action
 from ...plugin.review.history import Step
-from ...plugin.review.queue import State, View
-from ...plugin.review.stopping import Outlook
-from ..dock import StatusLine
-from ..evidence.evidence_panel import EvidencePanel
+from ...plugin.review.queue import View
+from ..dock import Host
 from ..map.highlight import Highlight
-from ..map.tools import MapLink
-from ..start.setup import Setup
-from ..worker import Worker
+from ..map.overlays import Overlays
+from ..map.tools import AreaTool, InspectTool
 from . import texts
-from .commands import CONTROL, Commands, Keys
+from .background import Follower, Scorer
+from .commands import CONTROL, Keys, is_digitising
 from .decision_bar import ClassPicker
 from .finish import Finisher
-from .legend import Legend
-from .presenter import Presenter
-from .progress_panel import ProgressPanel
-from .queue_panel import QueuePanel
-from .rescorer import Scorer
+from .layer_actions import LayerActions
+from .model import ReviewModel
 from .review_page import ReviewPage
 
-_BATCH = 20  # decisions between scorings, where the method has no batch of its own
-_MAX_SELECTED = 1_000  # lines; saving more at once would stall the dock
+_MAX_SELECTED = 1_000  # rows; saving more at once would stall the dock
 _BOOKMARK_DELAY = 300  # milliseconds; a held key then writes to the file once
+_SCOPES = (Scope.ITEM, Scope.POLYGON, Scope.PIXEL)
 
 
 class ReviewController(QObject):
-    def __init__(
-        self, session: Session, setup: Setup, iface: QgisInterface, worker: Worker, status: StatusLine
-    ) -> None:
+    def __init__(self, session: Session, host: Host) -> None:
         super().__init__()
-        self.session, self.setup, self.cursor = session, setup, session.cursor
-        self._canvas = canvas = iface.mapCanvas()
-        self._status = status
-        self._labels, self._scenes = setup.layer("LABELS", QgsProject.instance()), setup.scenes(QgsProject.instance())
-        self.commands, self.legend = commands, legend = Commands(self), Legend(session)
-        self.page = page = ReviewPage(
-            commands,
-            EvidencePanel(session, legend, commands),
-            QueuePanel(self.cursor, legend),
-            ProgressPanel(self.outlook, commands, int(setup.parameters.get("BATCH", _BATCH))),
-        )
-        self.picker = ClassPicker(legend, session.job.letter_case is LetterCase.DIFFERENT, page)
-        self.highlight, self._map = Highlight(canvas, session.locator.crs), MapLink(iface, self._labels, commands)
-        self._presenter = Presenter(session, page, self.highlight, legend, commands)
-        self._scorer = Scorer(session, worker, page.progress.batch.value, self)
-        self._finisher = Finisher(page.finish, session, setup, iface, worker, status)
-        self._keys = Keys(commands, page, [page.queue.table], canvas)
+        self.session, self.cursor, (self._iface, _, self._status) = session, session.cursor, host
+        self._canvas = canvas = host.iface.mapCanvas()
+        self.model = model = ReviewModel(session, session.settings.layer("LABELS", QgsProject.instance()))
+        self.commands, self.page = model.commands, ReviewPage(model)
+        self.picker = ClassPicker(model.legend, session.source.job.letter_case is LetterCase.DIFFERENT, self.page)
+        self.highlight, self.overlays = Highlight(canvas, model), Overlays(canvas, model, self.page.evidence.rasters)
+        self.follower, self.scorer = Follower(model), Scorer(model, host.worker, self.page.progress.batch.value)
+        self.layer_actions = LayerActions(model, host.iface, self.follower)
+        self._finisher = Finisher(model, self.page.finish, host, self.follower)
+        self._inspect_tool, self._area_tool = InspectTool(canvas), AreaTool(canvas)
+        self._inspect_tool.setAction(self.commands.inspect)
+        self._keys = Keys(self.commands, self.page, [self.page.queue.table, self.page.enlarged], canvas)
         self._bookmark = QTimer(self, singleShot=True, interval=_BOOKMARK_DELAY)
-        self._restyle = QTimer(self, singleShot=True, interval=0)  # one change of style sends several signals
+        self._user_has_map = False  # they have edited the layer since they last used the dock, so the map stays still
+        self._going_on = False  # to the next item, once the dock's own edit has been read
+        self._told_errors = {item.id for item in self.cursor.queue.leading}
+        self._misfits = {each.id for each in session.misfits}
         self._connect()
+        model.announce(Change.EVERYTHING)
 
-    def begin(self) -> None:
-        self._follow_styles()
-        self.page.finish.show_misfits(self.session.misfits)
-        self._moved()
-
-    def set_active(self, active: bool) -> None:
-        self._presenter.in_sight = self._keys.enabled = active
-        self._presenter.draw()
-        self._map.hold(active)
-        if active:
-            self.page.setFocus()
+    def set_active(self, active: bool, quietly: bool = False) -> None:
+        """`quietly` leaves the keyboard and the map tool as they are."""
+        self._keys.enabled = active
+        for part in (self.highlight, self.overlays, self.scorer):
+            part.set_active(active)
+        if active and not quietly and not is_digitising(self._canvas):
+            self._return_to_dock()
+        elif not active:
+            self.commands.enlarge.setChecked(False)
+            if self.layer_actions.redraw:
+                self.layer_actions.redraw.end()
+            if self._canvas.mapTool() in (self._inspect_tool, self._area_tool):
+                self._canvas.unsetMapTool(self._canvas.mapTool())
+                self._iface.actionPan().trigger()
 
     def close(self) -> None:
         if self._bookmark.isActive():
             self._bookmark.stop()
             self._save_place()
-        self._restyle.stop()
-        self._scorer.close()
-        self._canvas.destinationCrsChanged.disconnect(self._presenter.draw)
+        self.set_active(False)
         self._canvas.removeEventFilter(self._keys)
-        self._map.hold(False)
-        self.highlight.remove()
-        self.page.evidence.reader.close()
-        for part in (self._map.tool, self.page, self):
-            part.deleteLater()
+        for part in (self.follower, self.scorer, self.highlight, self.overlays, self.model):
+            part.close()
+        self.page.evidence.close_files()
+        for owned in (self._inspect_tool, self._area_tool, self.page, self.model, self):
+            owned.deleteLater()
 
-    def outlook(self) -> Outlook:
-        cursor = self.cursor
-        calibrated = self.setup.algorithm == "check"
-        expected = float(np.nansum(1 - cursor.confidence[cursor.states.action == UNSEEN])) if calibrated else None
-        return Outlook([inspection.wrong_pixels for inspection in cursor.history.inspections()], expected)
+    def moved(self) -> None:
+        """By the user's own wish, so the map follows."""
+        self._user_has_map = False
+        self.scorer.hand_over()
+        self.highlight.bring_into_view()
 
     def _connect(self) -> None:
-        commands, page = self.commands, self.page
+        commands, page, actions = self.commands, self.page, self.layer_actions
         acts: dict[QAction, Callable[[], None]] = {
             commands.keep: partial(self._decide, Action.KEEP),
             commands.accept: partial(self._decide, Action.RELABEL),
             commands.exclude: partial(self._decide, Action.EXCLUDE),
             commands.unsure: partial(self._decide, Action.UNSURE),
             commands.choose: lambda: self.picker.open_above(page.bar),
-            commands.note: page.bar.note.setFocus,
-            commands.scope: lambda: self._set_scope((page.bar.scope.currentIndex() + 1) % page.bar.scope.count()),
+            commands.scope: self._next_scope,
+            commands.area: self._draw_area,
+            commands.redraw: partial(self._redraw, reshape=False),
+            commands.reshape: partial(self._redraw, reshape=True),
+            commands.rename: partial(actions.ask_to_rename, page),
+            commands.move: partial(actions.ask_to_move, page),
             commands.next: partial(self._step, True),
             commands.previous: partial(self._step, False),
-            commands.undo: lambda: self._changed("Undone", self.session.undo()),
-            commands.redo: lambda: self._changed("Redone", self.session.redo()),
-            commands.score: self._scorer.start,
-            commands.frame: self._presenter.move_map,
-            commands.outline: self._presenter.draw,
+            commands.undo: self._undo,
+            commands.redo: self._redo,
+            commands.score: self._score,
+            commands.zoom: self.highlight.bring_into_view,
+            commands.inspect: self._take_tool,
+            commands.composite: self._tell_composite,
+            commands.log: lambda: self._iface.openMessageLog(),
         }
         for action, act in acts.items():
             action.triggered.connect(self._status.guarded(act))
-        for signal in (self.picker.chosen, page.bar.class_chosen):
+        for signal in (self.picker.chosen, page.bar.classes.chosen):
             signal.connect(self._relabel)
-        self._keys.digit.connect(lambda digit: self._relabel(self.legend.digits.get(digit, "")))
+        self._keys.digit.connect(lambda digit: self._relabel(self.model.legend.digits.get(digit, "")))
         self._keys.unavailable.connect(self._explain)
-        page.bar.scope.activated.connect(self._set_scope)
+        page.bar.scope.activated.connect(self.highlight.bring_into_view)
         page.bar.note_left.connect(self._leave_note)
         page.progress.batch.editingFinished.connect(page.setFocus)
         page.queue.arranged.connect(self._arrange)
         page.queue.selected.connect(self._select)
-        page.finish.misfit_chosen.connect(self._show_misfit)
-        self._map.tool.clicked.connect(self._inspect)
+        page.finish.misfit_chosen.connect(lambda geometry: self.highlight.show_misfit(from_wkb(geometry)))
+        page.evidence.composed.connect(self.overlays.set_composite)
+        self._inspect_tool.clicked.connect(lambda *click: self._status.guarded(partial(self._inspect, *click))())
+        self._area_tool.drawn.connect(self._pick_area)
         self._bookmark.timeout.connect(self._save_place)
-        self._restyle.timeout.connect(self._follow_styles)
-        self._scorer.stopped.connect(self._scoring_stopped)
-        self._scorer.taken.connect(lambda moved: self._moved() if moved else self._show())
-        self._canvas.destinationCrsChanged.connect(self._presenter.draw)
-        if isinstance(self._labels, QgsVectorLayer):
-            self._labels.afterCommitChanges.connect(self._follow_filter)
-        for layer in (self._labels, *self._scenes):
-            layer.rendererChanged.connect(self._restyle.start)
-            layer.styleChanged.connect(self._restyle.start)
+        self.model.changed.connect(self._follow)
+        self.follower.edited.connect(self._edited)
+        self.follower.taken.connect(self._labels_read)
+        self.scorer.filled.connect(self._queue_filled)
+        actions.done.connect(self._layer_edited)
+        self._status.review_changed.connect(self._read_review_again)
 
     def _decide(self, action: Action, new: str = "") -> None:
-        known = len(self.legend.names)
-        step = self.session.decide(action, new, self.page.bar.note.text().strip())
-        if len(self.legend.names) > known:
-            self._show_classes()
-        self._changed("Saved", step)
+        error, note = self.session.table_error, self.page.bar.note.text().strip()
+        if error is None:
+            self._decided("Saved", self.session.decide(action, new, note), move_map=not self.cursor.picked)
+        elif self.follower.pending:
+            self._status.say("The labels are being read. Please try again.")
+        elif action is Action.KEEP or (new and new == error.item.given):
+            self._decided("Saved", self.session.skip(error.item, to_wkb(error.geometry), note))
+        else:
+            self.layer_actions.mend(error, new)
 
     def _relabel(self, name: str) -> None:
-        if name and self.cursor.chosen:
+        if name and self.commands.choose.isEnabled():
             self._status.guarded(partial(self._decide, Action.RELABEL, name))()
 
     def _explain(self, action: QAction) -> None:
@@ -159,98 +162,163 @@ class ReviewController(QObject):
     def _leave_note(self, entered: bool) -> None:
         """A note on something that is already decided has no next decision to wait for, so that one is saved anew."""
         self.page.setFocus()
-        last = self._last_decision()
+        last = self.model.last_decision
         if entered and last and len(self.cursor.chosen) == 1 and last.note != self.page.bar.note.text().strip():
             settled = last.action in (Action.KEEP, Action.RELABEL)
             again = partial(self._decide, *((Action.RELABEL, last.outcome) if settled else (last.action,)))
             self._status.guarded(again)()
 
-    def _last_decision(self) -> Decision | None:
-        cursor = self.cursor
-        settled = cursor.current is not None and cursor.state(cursor.current) is not State.OPEN
-        return cursor.history.last_decision(cursor.item_key.row) if settled else None
+    def _undo(self) -> None:
+        if edit := self.layer_actions.undoable():
+            self.model.labels.undoStack().undo()
+            self._layer_stepped(f"Undone: {edit.text}")
+        elif self.cursor.history.done:
+            self._decided("Undone", step := self.session.undo())
+            if remark := texts.after_undo(step.decisions, self.session.matched.applied):
+                self._status.announce(f"Undone: {texts.step(step)}. {remark}")
+                self.follower.start()  # whether it can be taken back depends on the layer
 
-    def _changed(self, verb: str, step: Step) -> None:
-        self._status.say(f"{verb}: {texts.decided(step.decisions)}")
-        if verb != "Saved":
-            self.page.finish.show_misfits(self.session.misfits)
-        if verb == "Undone" and (remark := texts.after_undo(step.decisions, self.session.applied)):
-            self._status.announce(f"{verb}: {texts.decided(step.decisions)}. {remark}")
-        self._scorer.count(len(step.decisions))
-        self._moved(move_map=verb != "Saved" or not self.cursor.picked)
+    def _redo(self) -> None:
+        if edit := self.layer_actions.redoable():
+            self.model.labels.undoStack().redo()
+            self._layer_stepped(f"Redone: {edit.text}")
+        elif self.cursor.history.undone:
+            self._decided("Redone", self.session.redo())
+
+    def _decided(self, verb: str, step: Step, move_map: bool = True) -> None:
+        self._status.say(f"{verb}: {texts.step(step)}")
+        self.scorer.count(len(step.decisions))
+        if move_map:
+            self.moved()
+
+    def _score(self) -> None:
+        self._user_has_map = False
+        self.follower.catch_up()
+        self.scorer.start()
 
     def _step(self, forwards: bool) -> None:
         self.cursor.step(forwards)
-        self._moved()
+        self.moved()
 
     def _select(self, positions: list[int]) -> None:
         *others, slot = self.cursor.queue.shown[positions].tolist()
         allowed = len(positions) <= _MAX_SELECTED
         if not allowed:
             self._status.announce(
-                f"Select at most {_MAX_SELECTED:,} lines at a time. "
+                f"Select at most {_MAX_SELECTED:,} rows at a time. "
                 "To drop labels unseen, by their confidence, use Clean labels in the toolbox."
             )
         self.cursor.go(slot, others if allowed else ())
-        self._moved(keep_selection=allowed)
+        self.moved()
 
     def _arrange(self, view: View) -> None:
         self.cursor.arrange(view)
-        self._moved()
+        self.moved()
 
-    def _set_scope(self, index: int) -> None:
-        self.cursor.scope = Scope(self.page.bar.scope.itemData(index))
-        self._show(keep_selection=True)
-        self._presenter.move_map()
-
-    def _show_misfit(self, geometry: bytes) -> None:
-        self.cursor.set_aside()
-        self._moved(move_map=False)
-        self._presenter.show_geometry(from_wkb(geometry))
+    def _next_scope(self) -> None:
+        self.cursor.set_scope(_SCOPES[(_SCOPES.index(self.cursor.scope) + 1) % len(_SCOPES)])
+        self.highlight.bring_into_view()
 
     def _inspect(self, point: QgsPointXY, add: bool) -> None:
-        rows = self.session.locator.rows_at(self.highlight.to_map.reversed()(QgsGeometry.fromPointXY(point))).tolist()
-        if not rows:
-            self._status.say("No labelled pixel there.")
-            return
-        # Where labels or scenes overlap, each further click goes to the next of them.
-        shown = self.cursor.item_key.row if self.cursor.picked and self.cursor.chosen and not add else None
-        self.cursor.pick(rows[(rows.index(shown) + 1) % len(rows) if shown in rows else 0], add)
-        self._status.say(f"{CONTROL}+click adds pixels. N returns to the queue.")
-        self._moved(move_map=False)
+        cursor, locator, place = self.cursor, self.session.locator, self._from_map(QgsGeometry.fromPointXY(point))
+        if rows := locator.rows_in(place).tolist():
+            # Where labels or scenes overlap, each further click goes to the next of them.
+            shown = cursor.item_key.row if cursor.picked and cursor.chosen and not add else None
+            cursor.pick(rows[(rows.index(shown) + 1) % len(rows) if shown in rows else 0], add)
+            self._status.say(f"{CONTROL}+click adds pixels. N returns to the queue.")
+        elif add:
+            self._status.say("That pixel has no label.")
+        elif pixels := locator.read(place):
+            cursor.set_aside(Aside.UNLABELLED, pixels)
+            self._status.say("")
+        else:
+            self._status.say("The raster has no data there.")
 
-    def _moved(self, move_map: bool = True, keep_selection: bool = False) -> None:
-        if self._scorer.hand_over():
-            keep_selection = False
-        last = self._last_decision()
-        self.page.bar.note.setText(last.note if last else "")
-        self._show(keep_selection)
-        if move_map:
-            self._presenter.move_map()
+    def _draw_area(self) -> None:
+        self._canvas.setMapTool(self._area_tool)
+        self._canvas.setFocus()
+        self._status.announce("Drag round the area, or click its corners and then right-click. Esc cancels.")
+
+    def _pick_area(self, area: QgsGeometry) -> None:
+        self._return_to_dock()
+        rows = np.zeros(0, int) if area.isEmpty() else self.session.locator.rows_in(self._from_map(area))
+        if len(np.unique(self.cursor.samples.feature[rows])) > _MAX_SELECTED:
+            self._status.announce(f"Draw round at most {_MAX_SELECTED:,} labels at a time.")
+            return
+        if len(rows):
+            self.cursor.pick_area(rows)
+        self._status.say("Now decide it. N returns to the queue." if len(rows) else "No labelled pixel was chosen.")
+
+    def _redraw(self, reshape: bool) -> None:
+        redraw = self.layer_actions.start_redrawing(reshape)
+        redraw.ended.connect(self._redrawing_ended)
+        redraw.failed.connect(self._status.fail)
+        how = "Draw a line that crosses the outline twice" if reshape else "Draw the label anew"
+        self._status.announce(f"{how}, and finish with a right click. Esc cancels.")
+
+    def _redrawing_ended(self, map_is_free: bool) -> None:
+        self._status.say("")
+        if map_is_free:
+            self._return_to_dock()
+
+    def _layer_edited(self, text: str) -> None:
+        self._going_on = True
+        self._status.say(f"Edited, not yet saved: {text}")
+
+    def _layer_stepped(self, text: str) -> None:
+        self._status.say(text)
+        self.follower.start()
+        self.model.labels.triggerRepaint()
+
+    def _edited(self) -> None:
+        self._user_has_map, self._going_on = True, False
+
+    def _labels_read(self, update: Update) -> None:
+        if update.needs_scoring:
+            self.scorer.labels_changed()
+        misfits, errors = {each.id for each in self.session.misfits}, self.cursor.queue.leading
+        if lost := misfits - self._misfits:
+            self._status.announce(
+                f"Your edit overrides {counted(len(lost), 'decision')} on that label. The Finish tab has the list.",
+                keep_earlier=True,
+            )
+        elif new := [item for item in errors if item.id not in self._told_errors]:
+            self._status.say(f"Added to the queue: {texts.kind(new[0].kind).lower()}")
+        self._misfits = misfits
+        self._told_errors |= {item.id for item in errors}
+        if self._going_on:
+            self._going_on = False
+            if self.cursor.aside:
+                self.cursor.step(True)
+            self.moved()
+
+    def _read_review_again(self) -> None:
+        self.follower.start()
+
+    def _queue_filled(self) -> None:
+        if not self._user_has_map and not is_digitising(self._canvas):
+            self.highlight.bring_into_view()
+
+    def _follow(self) -> None:
+        history, actions = self.cursor.history, self.layer_actions
+        self.commands.undo.setEnabled(bool(history.done or actions.undoable()))
+        self.commands.redo.setEnabled(bool(history.undone or actions.redoable()))
         self._bookmark.start()
+
+    def _tell_composite(self) -> None:
+        composite = self.page.evidence.composite
+        self._status.say(composite.title if composite and self.commands.composite.isChecked() else "")
+
+    def _from_map(self, geometry: QgsGeometry) -> QgsGeometry:
+        return self.highlight.to_map.reversed()(geometry)
+
+    def _take_tool(self) -> None:
+        self._canvas.setMapTool(self._inspect_tool)
+        self.commands.inspect.setChecked(True)
+
+    def _return_to_dock(self) -> None:
+        self._take_tool()
+        self.page.setFocus()
 
     def _save_place(self) -> None:
         self._status.guarded(self.session.save_place)()
-
-    def _scoring_stopped(self) -> None:
-        if not self.cursor.chosen:
-            self._show()
-
-    def _show(self, keep_selection: bool = False) -> None:
-        self._presenter.show(self._scorer.running, keep_selection)
-
-    def _follow_filter(self) -> None:
-        """Once it is saved, the filter may hide what an Apply has relabelled."""
-        if self._labels.subsetString() and self.session.applied and self.page.isVisible():
-            self._status.outdated.emit("The labels were read again, through the layer's filter.")
-
-    def _follow_styles(self) -> None:
-        self.legend.follow(self._labels)
-        self.page.evidence.reader.follow(self._scenes)
-        self._show_classes()
-        self._map.restyle()
-        self._show(keep_selection=True)
-
-    def _show_classes(self) -> None:
-        self.page.bar.show_classes(self.legend)
-        self.page.queue.show_classes()

@@ -1,69 +1,120 @@
-"""The layout of the walk."""
+"""The layout of a review."""
 
 from __future__ import annotations
 
-from qgis.core import QgsApplication
 from qgis.PyQt.QtCore import Qt
-from qgis.PyQt.QtGui import QResizeEvent
-from qgis.PyQt.QtWidgets import QAction, QMenu, QPlainTextEdit, QSplitter, QTabWidget, QToolButton, QWidget
+from qgis.PyQt.QtGui import QCloseEvent, QResizeEvent
+from qgis.PyQt.QtWidgets import QAction, QMenu, QSplitter, QTabWidget, QWidget
 
 from ..evidence.evidence_panel import EvidencePanel
-from ..widgets.basic import GAP, Line, column, row, scrolling, tool_button
+from ..widgets.basic import GAP, Line, column, menu_button, row, scrolling, tool_button
+from . import texts
 from .card import Card
-from .commands import Commands
 from .decision_bar import DecisionBar
 from .finish import FinishPanel
+from .model import ReviewModel
 from .progress_panel import ProgressPanel
 from .queue_panel import QueuePanel
 
-_TALL = 46  # lines of text; a shorter dock has no room for the evidence and the queue together
+_TALL = 43  # lines of text; a shorter dock has no room for the evidence and the queue together
+_LEEWAY = 7  # lines, so that a message does not rearrange the page
+_ENLARGED = 52, 38  # the width and height of the evidence in its own window, in lines of text
+
+
+class EvidenceWindow(QWidget):
+    def __init__(self, enlarge: QAction, parent: QWidget) -> None:
+        super().__init__(parent, Qt.WindowType.Tool, windowTitle="Second Opinion: evidence")
+        self._enlarge = enlarge
+        self.setLayout(column(margin=GAP))
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+        self.resize(*(lines * self.fontMetrics().height() for lines in _ENLARGED))
+
+    def closeEvent(self, _: QCloseEvent) -> None:
+        self._enlarge.setChecked(False)
 
 
 class ReviewPage(QWidget):
-    def __init__(self, commands: Commands, evidence: EvidencePanel, queue: QueuePanel, progress: ProgressPanel) -> None:
+    def __init__(self, model: ReviewModel) -> None:
         super().__init__()
-        self.evidence, self.queue, self.progress = evidence, queue, progress
-        self.position, self.card, self.bar, self.finish = Line(), Card(), DecisionBar(commands), FinishPanel()
-        self.log = QPlainTextEdit(self, readOnly=True, windowTitle="Second Opinion log")
-        self.log.setWindowFlags(Qt.WindowType.Dialog)
-        self.log.resize(640, 320)
-        commands.log.triggered.connect(self.log.show)
+        self._model, commands = model, model.commands
+        self.position, self.card, self.bar = Line(), Card(model), DecisionBar(model)
+        self.evidence, self.queue = EvidencePanel(model), QueuePanel(model)
+        self.progress, self.finish = ProgressPanel(model), FinishPanel(model)
+        self.enlarged = EvidenceWindow(commands.enlarge, self)
         self.tabs = QTabWidget(documentMode=True, usesScrollButtons=False, focusPolicy=Qt.FocusPolicy.NoFocus)
         self.tabs.setElideMode(Qt.TextElideMode.ElideRight)
-        tabs = {"Evidence": evidence, "Queue": queue, "Progress": progress, "Finish": scrolling(self.finish)}
+        tabs = {
+            "Evidence": self.evidence,
+            "Queue": self.queue,
+            "Progress": self.progress,
+            "Finish": scrolling(self.finish),
+        }
         for title, widget in tabs.items():
             self.tabs.addTab(widget, title)
-        self._split = QSplitter(Qt.Orientation.Vertical)
+        self.tabs.setCornerWidget(self.queue.filter)
+        self._split, self._split_by_hand = QSplitter(Qt.Orientation.Vertical), False
         self._split.setChildrenCollapsible(False)
         self._split.addWidget(self.tabs)
         moves = (commands.previous, commands.next, commands.undo, commands.redo, commands.inspect)
-        head = row(self.position, *map(tool_button, moves), self._menu_button(commands))
+        head = row(self.position, *map(tool_button, moves), menu_button("/mActionOptions.svg", "More", self._menu()))
         head.setSpacing(0)
-        head.setContentsMargins(GAP, 0, 0, 0)
         self.setLayout(column(head, self.card, self._split, self.bar))
         self.layout().setContentsMargins(GAP, 0, GAP, 0)
+        self.layout().setSpacing(2)
         self.layout().setStretch(2, 1)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+        self._split.splitterMoved.connect(self._keep_split)
+        commands.enlarge.toggled.connect(self._place_evidence)
+        model.changed.connect(self._follow)
 
     def resizeEvent(self, _: QResizeEvent) -> None:
-        tall, tabbed = self.height() >= _TALL * self.fontMetrics().height(), self.tabs.indexOf(self.evidence) >= 0
-        if tall and tabbed:
-            self.tabs.removeTab(0)
-            self._split.insertWidget(0, self.evidence)
-            self.evidence.show()
-            self._split.setSizes([5 * self.height(), 4 * self.height()])
-        elif not tall and not tabbed:
-            self.tabs.insertTab(0, self.evidence, "Evidence")
-            self.tabs.setCurrentIndex(0)
+        self._place_evidence()
 
-    def _menu_button(self, commands: Commands) -> QToolButton:
-        menu = QMenu(self)
-        menu.addActions(
-            [commands.score, commands.frame, commands.outline, commands.fills, commands.view, commands.scope]
-        )
-        menu.addSeparator()
-        menu.addActions([commands.log, commands.leave])
-        button = tool_button(QAction(QgsApplication.getThemeIcon("/mActionOptions.svg"), "More", self))
-        button.setMenu(menu)
-        button.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
-        return button
+    def _follow(self) -> None:
+        self.position.setText(texts.position(self._model.cursor))
+
+    def _keep_split(self) -> None:
+        self._split_by_hand = True
+
+    def _place_evidence(self) -> None:
+        """In its own window, above the tabs, or among them."""
+        evidence, enlarged = self.evidence, self._model.commands.enlarge.isChecked()
+        tall = self.height() >= (_TALL - _LEEWAY * (self._split.count() > 1)) * self.fontMetrics().height()
+        if (enlarged or tall) and self.tabs.indexOf(evidence) >= 0:
+            self.tabs.removeTab(0)
+        if enlarged:
+            self.enlarged.layout().addWidget(evidence)
+        elif tall:
+            self._split.insertWidget(0, evidence)
+            self._split.setStretchFactor(0, 1)
+            self._split.setStretchFactor(1, 0)
+        elif self.tabs.indexOf(evidence) < 0:
+            self.tabs.insertTab(0, evidence, "Evidence")
+            self.tabs.setCurrentIndex(0)
+        if enlarged or tall:
+            evidence.show()
+        if self.enlarged.isVisible() and not enlarged:
+            self.activateWindow()
+            self.setFocus()
+        if enlarged and not self.enlarged.isVisible() and not self.enlarged.testAttribute(Qt.WidgetAttribute.WA_Moved):
+            corner, screen = self.mapToGlobal(self.rect().topLeft()), self.screen().availableGeometry()
+            beside = corner.x() - self.enlarged.width() - 3 * GAP
+            self.enlarged.move(beside if beside >= screen.left() else corner.x() + self.width() + 3 * GAP, corner.y())
+        self.enlarged.setVisible(enlarged)
+        if tall and not enlarged and not self._split_by_hand:
+            below = max(
+                self.queue.wanted_height + self.tabs.tabBar().sizeHint().height() + 2, self._split.height() * 2 // 5
+            )
+            self._split.setSizes([self._split.height() - self._split.handleWidth() - below, below])
+
+    def _menu(self) -> QMenu:
+        menu, commands = QMenu(self), self._model.commands
+        for group in (
+            [commands.score, commands.scope, commands.reshape, commands.rename, commands.move],
+            [commands.zoom, commands.outline, commands.own_style, commands.composite],
+            [commands.view, commands.enlarge, commands.plain_chips],
+            [commands.log, commands.leave],
+        ):
+            menu.addActions(group)
+            menu.addSeparator()
+        return menu

@@ -1,29 +1,104 @@
-"""The walk in words."""
+"""The review in words. No logic reads them."""
 
 from __future__ import annotations
 
 import math
+from collections import Counter
 from collections.abc import Container, Sequence
 
-from ...plugin.core.messages import counted
-from ...plugin.review.cursor import Cursor
+from qgis.PyQt.QtCore import QDateTime, QLocale, Qt
+
+from ...plugin.core.enums import Kind
+from ...plugin.core.messages import counted, listed
+from ...plugin.layers.review.table_errors import TableKind
+from ...plugin.review.cursor import Aside, Cursor
 from ...plugin.review.decisions import Action, Decision, Fit
+from ...plugin.review.history import Step
+from ...plugin.review.queue import Picked, State
+from ...plugin.review.rescoring import Assessment
+from .model import ReviewModel
+
+# By the value that files hold: its title, and a shorter one for the queue.
+KINDS = {
+    Kind.WHOLE.value: ("Whole polygon", "polygon"),
+    Kind.PART.value: ("Part of a polygon", "part"),
+    Kind.EDGE.value: ("Mixed edge", "edge"),
+    Kind.FOREIGN.value: ("Like no class", "unlike"),
+    Kind.PIXEL.value: ("Single pixel", "pixel"),
+    Kind.OVERLAP.value: ("Overlap", "overlap"),
+    Picked.PIXEL.value: ("Picked on the map", "picked"),
+    Picked.AREA.value: ("Drawn on the map", "drawn"),
+    TableKind.TYPO.value: ("Possible typo", "typo"),
+    TableKind.NO_CLASS.value: ("Empty class", "empty"),
+    TableKind.SWAPPED.value: ("Swapped coordinates", "swapped"),
+    TableKind.SHIFTED.value: ("Shifted layer", "shifted"),
+}
+STATES = {
+    State.OPEN: "To do",
+    State.KEPT: "Kept",
+    State.RELABELLED: "Relabelled",
+    State.EXCLUDED: "Excluded",
+    State.UNSURE: "Unsure",
+}
+ASSESSMENTS = {
+    Assessment.PROBABLY_WRONG: "Probably wrong",
+    Assessment.WORTH_A_GLANCE: "Worth a glance",
+    Assessment.CANNOT_TELL: "Cannot tell",
+    Assessment.SUPPORTED: "Label supported",
+}
+MENDS = {  # what accepting does: in the queue, and on the card
+    TableKind.TYPO: ("", "A merges the two classes. K keeps both."),
+    TableKind.NO_CLASS: ("", "Choose its class, or press K to leave it."),
+    TableKind.SWAPPED: ("swap X, Y", "A swaps them. K leaves them."),
+    TableKind.SHIFTED: ("move all", "A moves the whole layer. K leaves it."),
+}
+_NEXT = "Press N to go on with the queue."
+_ASIDE = {
+    Aside.MISFIT: ("Decision does not fit", f"Its label has changed. Click a pixel to decide again. {_NEXT}"),
+    Aside.EDITED: ("Label edited", f"It is being scored again. {_NEXT}"),
+    Aside.CLEARED: ("Label edited", f"It has been scored again, and nothing in it is suspect now. {_NEXT}"),
+    Aside.GONE: ("Label removed", f"It has been deleted, hidden or moved off the raster. {_NEXT}"),
+    Aside.MENDED: ("Error mended", _NEXT),
+}
+_FEW_LABELS = 3  # of one class
 
 
-def percent(confidence: float) -> str:
+def kind(value: str, short: bool = False) -> str:
+    return KINDS.get(value, (value.capitalize(), value))[short]
+
+
+def doubt(confidence: float) -> str:
     if math.isnan(confidence):
         return "–"
-    return "<1%" if confidence < 0.005 else ">99%" if confidence >= 0.995 else f"{confidence:.0%}"
+    return ">99%" if confidence < 0.005 else "<1%" if confidence >= 0.995 else f"{1 - confidence:.0%}"
+
+
+def chance(confidence: float, calibrated: bool) -> str:
+    """It names the label, so that nobody takes it for the chance that the suggestion is right."""
+    if math.isnan(confidence):
+        return "not scored"
+    return (
+        f"{doubt(confidence)} chance of a wrong label" if calibrated else f"doubt about the label: {doubt(confidence)}"
+    )
+
+
+def signature(decision: Decision) -> str:
+    when = QDateTime.fromString(decision.when, Qt.DateFormat.ISODate).toLocalTime()
+    return ", ".join(
+        filter(None, (decision.who, QLocale(QLocale.Language.English).toString(when, "d MMM yyyy, HH:mm")))
+    )
 
 
 def position(cursor: Cursor) -> str:
     queue = cursor.queue
-    at, left = queue.position(cursor.slot), f"{len(queue.open):,} to do"
+    at, left = None if cursor.picked else queue.position(cursor.slot), f"{len(queue.open):,} to do"
     if len(cursor.chosen) > 1:
         return f"{len(cursor.chosen):,} selected"
-    if cursor.picked and cursor.chosen:
-        return "Picked pixel"
     return left if at is None else f"{at + 1:,} of {len(queue.shown):,} · {left}"
+
+
+def step(done: Step) -> str:
+    return f"left as it is ({kind(done.skip.kind).lower()})" if done.skip else decided(done.decisions)
 
 
 def decided(decisions: Sequence[Decision]) -> str:
@@ -41,20 +116,33 @@ def decided(decisions: Sequence[Decision]) -> str:
 
 def after_undo(decisions: Sequence[Decision], applied: Container[int]) -> str:
     """Empty where the layer never showed them."""
-    changing = [each for each in decisions if each.action in (Action.RELABEL, Action.EXCLUDE)]
+    changing = [each for each in decisions if each.changes_label]
     if any(each.fit is not Fit.FITS for each in changing):
         return "The label has been edited since that decision, so it stays as it is."
     return "Apply again to take it back in the layer too." if any(each.id in applied for each in changing) else ""
 
 
-def nothing_to_show(cursor: Cursor, scoring: bool) -> str:
-    view = cursor.queue.view
-    if cursor.picked:
-        return "This decision no longer fits its label. Click a pixel to decide again, or press N for the queue."
-    if scoring:
-        return "Scoring again, to see whether your decisions bring new suspects to light…"
+def notice(model: ReviewModel) -> tuple[str, str]:
+    """A title and a text, for when nothing is on show."""
+    cursor, view = model.cursor, model.cursor.queue.view
+    if model.trouble:
+        return "Waiting for the labels", model.trouble
+    if cursor.is_withdrawn:
+        return "Label edited", "It is being read again."
+    if cursor.aside in _ASIDE:
+        return _ASIDE[cursor.aside]
+    if model.scoring:
+        return "Scoring again", "Your decisions and edits may bring new suspects to light."
     if view.given or view.kind or view.state:
-        return "Nothing is left to do under the filters of the Queue tab."
-    if not cursor.history.done:
-        return "No suspects were found. Click any labelled pixel on the map to inspect it."
-    return "All suspects are decided. Export the corrected labels in the Finish tab."
+        return "Nothing to do", "The queue's filter hides the other items."
+    if len(cursor.queue.open):
+        return "Queue", _NEXT
+    if cursor.history.done:
+        return "All suspects are decided", "Export the corrected labels, or apply them to the layer, in the Finish tab."
+    counts = Counter(model.session.matched.table.labels.names[i] for i in model.session.matched.table.labels.parts[0])
+    if few := [f"“{name}”" for name in model.legend.names if counts[name] < _FEW_LABELS]:
+        return (
+            "No suspects so far",
+            f"Draw more labels of {listed(few)}, in several places. Each is checked as you draw.",
+        )
+    return "No suspects", "Go on drawing, or click any pixel on the map to inspect it."

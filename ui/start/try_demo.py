@@ -1,4 +1,4 @@
-"""The simulated sample, for a first try. It is kept in Documents, so that its review is too."""
+"""The simulated demo, for a first try. It is kept in Documents, so that its review is too."""
 
 from __future__ import annotations
 
@@ -11,8 +11,8 @@ from ...plugin.core.datasets import glacier
 from ...plugin.core.progress import Progress
 from ...plugin.layers.outputs import demo
 from ...plugin.layers.outputs.staging import Staging
+from ...plugin.layers.review.settings import Settings
 from ...plugin.layers.review.storage import own_folder
-from .setup import Setup
 
 
 def write_demo(progress: Progress) -> tuple[Path, Path]:
@@ -29,7 +29,7 @@ def write_demo(progress: Progress) -> tuple[Path, Path]:
     return image, labels
 
 
-def load_demo(files: tuple[Path, Path], project: QgsProject) -> Setup:
+def load_demo(files: tuple[Path, Path], project: QgsProject) -> Settings:
     image, labels = files
 
     def load(path: Path, name: str, kind: type, style: Callable[[QgsMapLayer], None]) -> str:
@@ -43,7 +43,7 @@ def load_demo(files: tuple[Path, Path], project: QgsProject) -> Setup:
             project.layerTreeRoot().insertLayer(0, layer)
         return layer.id()
 
-    return Setup(
+    return Settings(
         parameters={
             "INPUT": load(image, "Simulated glacier", QgsRasterLayer, demo.style_image),
             "LABELS": load(labels, "Simulated labels", QgsVectorLayer, demo.style_labels),

@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from html import escape
 
+from qgis.core import QgsApplication
 from qgis.PyQt.QtCore import QRect, QRectF, QSize, Qt
-from qgis.PyQt.QtGui import QColor, QIcon, QPainter, QPaintEvent, QPalette, QPixmap
+from qgis.PyQt.QtGui import QColor, QFontMetrics, QIcon, QPainter, QPaintEvent, QPalette, QPixmap
 from qgis.PyQt.QtWidgets import (
     QAction,
     QBoxLayout,
@@ -15,6 +16,7 @@ from qgis.PyQt.QtWidgets import (
     QHBoxLayout,
     QLabel,
     QLayout,
+    QMenu,
     QScrollArea,
     QSizePolicy,
     QToolButton,
@@ -22,12 +24,11 @@ from qgis.PyQt.QtWidgets import (
     QWidget,
 )
 
-Colours = Callable[[str], QColor]  # of a class, by its name
 GAP = 4
+_INK = "secondOpinionInk"
 LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
 RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 CENTRE = Qt.AlignmentFlag.AlignCenter
-NAME_CUT = Qt.TextElideMode.ElideMiddle  # related classes often differ only in how their names end
 
 
 class Line(QLabel):
@@ -36,6 +37,7 @@ class Line(QLabel):
     def __init__(self, text: str = "", bold: bool = False, strength: float = 1.0) -> None:
         super().__init__()
         self._strength = strength
+        self.shorten: Callable[[str, QFontMetrics, int], str] | None = None  # in place of cutting off its end
         self.setTextFormat(Qt.TextFormat.PlainText)
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         self.setStyleSheet("font-weight: bold" if bold else "")
@@ -48,7 +50,8 @@ class Line(QLabel):
     def paintEvent(self, _: QPaintEvent) -> None:
         painter = QPainter(self)
         painter.setPen(ink(self, self._strength))
-        draw_text(painter, self.contentsRect(), self.text())
+        text = self.shorten(self.text(), painter.fontMetrics(), self.width()) if self.shorten else self.text()
+        draw_text(painter, self.contentsRect(), text)
 
 
 def paragraph(text: str = "") -> QLabel:
@@ -66,16 +69,17 @@ def tip(text: str) -> str:
     return f"<qt>{escape(text)}</qt>" if text else ""
 
 
-def draw_text(
-    painter: QPainter, box: QRect | QRectF, text: str, cut: Qt.TextElideMode = Qt.TextElideMode.ElideRight
-) -> None:
-    short = painter.fontMetrics().elidedText(text, cut, int(box.width()))
-    painter.drawText(box, LEFT, short)
+def draw_text(painter: QPainter, box: QRect | QRectF, text: str) -> None:
+    painter.drawText(box, LEFT, painter.fontMetrics().elidedText(text, Qt.TextElideMode.ElideRight, int(box.width())))
 
 
 def ink(widget: QWidget, strength: float = 1.0) -> QColor:
-    """The theme's text colour, or a fainter one."""
-    colour = QColor(widget.palette().color(QPalette.ColorGroup.Active, QPalette.ColorRole.WindowText))
+    """The theme's text colour, or a fainter one. QGIS's dark themes give it to labels alone, so one is asked."""
+    label = widget.findChild(QLabel, _INK, Qt.FindChildOption.FindDirectChildrenOnly)
+    if label is None:
+        label = QLabel(widget, objectName=_INK, visible=False)
+        label.ensurePolished()
+    colour = QColor(label.palette().color(QPalette.ColorGroup.Active, QPalette.ColorRole.WindowText))
     colour.setAlphaF(strength)
     return colour
 
@@ -119,6 +123,13 @@ def tool_button(action: QAction) -> QToolButton:
     button.setAutoRaise(True)
     button.setIconSize(QSize(18, 18))
     button.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+    return button
+
+
+def menu_button(icon: str, help_text: str, menu: QMenu) -> QToolButton:
+    button = tool_button(QAction(QgsApplication.getThemeIcon(icon), help_text, menu))
+    button.setMenu(menu)
+    button.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
     return button
 
 

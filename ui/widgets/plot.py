@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+import math
+from collections.abc import Mapping
+from typing import NamedTuple
+
 import numpy as np
 from qgis.PyQt.QtCore import QPointF, QRectF
 from qgis.PyQt.QtGui import QColor, QFont, QPainter, QPolygonF
@@ -13,42 +17,66 @@ from .basic import CENTRE, GAP, RIGHT, ink, is_dark
 Span = tuple[float, float]
 
 
+class Scale(NamedTuple):
+    span: Span
+    unit: str = ""  # written at the end of the axis
+    counts: bool = False  # its ticks are whole numbers
+    names: Mapping[float, str] | None = None  # in place of round numbers; empty for no ticks
+
+    @property
+    def ticks(self) -> dict[float, str]:
+        low, high = self.span
+        names = self.names
+        if names is None:
+            names = {tick: f"{tick:g}" for tick in round_ticks(low, high, min_step=int(self.counts))}
+        return {tick: name for tick, name in names.items() if low <= tick <= high}
+
+
 class Frame:
     """Making one paints the grid and the tick labels. It then turns values into points on the widget."""
 
-    def __init__(
-        self, widget: QWidget, painter: QPainter, x: Span, y: Span, whole: tuple[bool, bool], unit: str
-    ) -> None:
-        """`whole` tells for each axis whether it counts. `unit` is written at the right end of the x axis."""
+    def __init__(self, widget: QWidget, painter: QPainter, x: Scale, y: Scale) -> None:
         painter.setFont(small_font(widget))
-        metrics = painter.fontMetrics()
-        line, unit_width = metrics.height(), metrics.horizontalAdvance(unit)
-        self._x, self._y = x, y
-        x_ticks, y_ticks = (
-            [tick for tick in round_ticks(*span, min_step=int(counts)) if span[0] <= tick <= span[1]]
-            for span, counts in zip((x, y), whole)
-        )
-        left = max(metrics.horizontalAdvance(text) for text in ("0.00", *(f"{tick:g}" for tick in y_ticks))) + GAP
-        self.box = box = QRectF(widget.rect()).adjusted(left, line / 2, -GAP, -line - 2)
+        self._widget, self._x, self._y = widget, x.span, y.span
+        metrics, x_ticks, y_ticks = painter.fontMetrics(), x.ticks, y.ticks
+        line = metrics.height()
+        left = GAP + max(map(metrics.horizontalAdvance, ["0.00", *y_ticks.values()] if y_ticks else [""]))
+        needed = max(map(metrics.horizontalAdvance, ["", *x_ticks.values()])) + 2
+        # Names that do not fit side by side take turns on two lines.
+        lines = 1 + (bool(x.names) and needed * len(x_ticks) > widget.width() - left) if x_ticks or x.unit else 0
+        self.box = box = QRectF(widget.rect()).adjusted(left, line / 2 if y_ticks else 1, -GAP, -lines * (line - 2) - 4)
         painter.fillRect(box, QColor(0, 0, 0, 70) if is_dark(widget) else QColor("white"))
-        for tick in y_ticks:
-            down = self.point(x[0], tick).y()
+        below = math.inf
+        for tick, text in y_ticks.items():
+            down = self.point(x.span[0], tick).y()
             painter.setPen(ink(widget, 0.12))
             painter.drawLine(QPointF(box.left(), down), QPointF(box.right(), down))
             painter.setPen(ink(widget, 0.7))
-            painter.drawText(QRectF(0, down - line / 2, left - GAP, line), RIGHT, f"{tick:g}")
-        for tick in x_ticks:
-            across, width = self.point(tick, y[0]).x(), metrics.horizontalAdvance(f"{tick:g}") + 2
-            painter.setPen(ink(widget, 0.12))
-            painter.drawLine(QPointF(across, box.top()), QPointF(across, box.bottom()))
-            painter.setPen(ink(widget, 0.7))
-            if across + width / 2 + GAP < box.right() - unit_width:
-                painter.drawText(QRectF(across - width / 2, box.bottom() + 2, width, line), CENTRE, f"{tick:g}")
-        painter.drawText(QRectF(box.left(), box.bottom() + 2, box.width(), line), RIGHT, unit)
+            if below - down >= line - 2:
+                painter.drawText(QRectF(0, down - line / 2, left - GAP, line), RIGHT, text)
+                below = down
+        self._label_x(painter, x_ticks, lines, x.unit)
         painter.setPen(ink(widget, 0.25))
         painter.drawRect(box)
         painter.setClipRect(box)
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+
+    def _label_x(self, painter: QPainter, ticks: dict[float, str], lines: int, unit: str) -> None:
+        box, metrics = self.box, painter.fontMetrics()
+        end = box.right() - metrics.horizontalAdvance(unit) - GAP if unit else self._widget.width()
+        free = [0.0] * lines  # from where each line is empty
+        for number, (tick, text) in enumerate(ticks.items()):
+            across, width = self.point(tick, self._y[0]).x(), metrics.horizontalAdvance(text)
+            painter.setPen(ink(self._widget, 0.12))
+            painter.drawLine(QPointF(across, box.top()), QPointF(across, box.bottom()))
+            start, own = across - width / 2 if unit else min(across - width / 2, end - width), number % lines
+            if start >= free[own] and start + width <= end:
+                top = box.bottom() + 2 + own * (metrics.height() - 2)
+                painter.setPen(ink(self._widget, 0.7))
+                painter.drawText(QRectF(start, top, width + 1, metrics.height()), CENTRE, text)
+                free[own] = start + width + 2
+        painter.setPen(ink(self._widget, 0.7))
+        painter.drawText(QRectF(box.left(), box.bottom() + 2, box.width(), metrics.height()), RIGHT, unit)
 
     def point(self, x: float, y: float) -> QPointF:
         return QPointF(*map(float, self._scaled(np.array(x), np.array(y))))
