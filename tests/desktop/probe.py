@@ -10,7 +10,7 @@ import qgis.utils
 from qgis.core import QgsProject
 from qgis.PyQt.QtCore import QEvent, QPoint, Qt, QTimer
 from qgis.PyQt.QtGui import QCursor
-from qgis.PyQt.QtWidgets import QAction, QApplication
+from qgis.PyQt.QtWidgets import QAction, QApplication, QLineEdit, QToolButton
 
 FOLDER = Path(os.environ["PROBE_FOLDER"])
 iface, project = qgis.utils.iface, QgsProject.instance()
@@ -26,12 +26,12 @@ def controller():
     return qgis.utils.plugins["second_opinion"].controller
 
 
-def review_controller():
-    return controller() and controller().review_controller
+def review():
+    return controller() and controller().review
 
 
 def page():
-    return review_controller().page
+    return review().page
 
 
 def centre(widget, point=None):
@@ -63,35 +63,68 @@ def on_map(x, y):
     return centre(canvas, QPoint(round(point.x()), round(point.y())))
 
 
+def labels():
+    return review().model.labels
+
+
+def action(name):
+    return action_of(window.findChild(QAction, name))
+
+
+def action_of(wanted):
+    """Where its button is."""
+    buttons = window.findChildren(QToolButton)
+    return centre(next(each for each in buttons if each.defaultAction() is wanted and each.isVisible()))
+
+
+def queue_row(position):
+    table = page().queue.table
+    return centre(table.viewport(), table.visualRect(table.model().index(position, 1)).center())
+
+
+def class_editor():
+    """In a feature's form, where the class is the last field."""
+    return [each for each in QApplication.activeModalWidget().findChildren(QLineEdit) if each.isVisible()][-1]
+
+
+def queue():
+    """The class and the size of each item that is to do."""
+    entries = map(review().cursor.queue.entry, review().cursor.queue.open)
+    return [(each.item.given, len(each.rows)) for each in entries]
+
+
+def card():
+    return page().card.banner.title
+
+
 def settled():
-    if not review_controller() or controller().worker.busy or canvas.isDrawing():
+    if not review() or controller().worker.busy or review().follower.busy or review().scorer.busy or canvas.isDrawing():
         return False
     panel = page().evidence
     return all(panel.reader.image(view.chip.square) is not None for view in panel.chips if view.chip)
 
 
 def shown():
-    cursor, card = review_controller().cursor, page().card
+    cursor, names = review().cursor, page().card
     rows = cursor.targets()[-1].rows
     pixels = sorted(zip(cursor.samples.row[rows].tolist(), cursor.samples.col[rows].tolist()))
-    return {"given": card.given.name.text(), "other": card.other.name.text(), "pixels": pixels}
+    return {"given": names.given.name.text(), "other": names.other.name.text(), "pixels": pixels}
 
 
 def decisions():
-    return len(review_controller().cursor.history.decisions)
+    return len(review().cursor.history.decisions)
 
 
 def status():
-    line = controller().dock.status
-    return line.banner.text() or line.message.text()
+    return controller().dock.status.text
 
 
 def set_dock_width(width):
     window.resizeDocks([controller().dock], [width], Qt.Orientation.Horizontal)
 
 
-def file_dialog():
-    """Without a window manager, nothing else gives it the keyboard."""
+def form():
+    """Whether a dialog is open. Without a window manager, nothing else gives it the keyboard."""
     dialog = QApplication.activeModalWidget()
     if dialog:
         dialog.activateWindow()

@@ -7,9 +7,13 @@ import subprocess
 import time
 from pathlib import Path
 
-from support.command import PROGRAMS, Profile
+import numpy as np
+from osgeo import gdal
 
-PATIENCE = 180  # seconds; only a failure waits this long
+from support.command import PROGRAMS, Profile
+from support.files import read_features
+
+PATIENCE = 25  # seconds; only a failure waits this long
 
 
 def until(condition, what):
@@ -19,6 +23,26 @@ def until(condition, what):
             raise TimeoutError(what)
         time.sleep(0.02)
     return value
+
+
+def class_map(labels, image):
+    """The class of each pixel, by GDAL's own rasteriser."""
+    grid = gdal.Open(str(image))
+    names = np.full((grid.RasterYSize, grid.RasterXSize), "", object)
+    for name in {each["class"] for each in read_features(labels)}:
+        burnt = gdal.Translate("", grid, format="MEM", bandList=[1])
+        gdal.Rasterize(burnt, str(labels), burnValues=[-5], bands=[1], where=f"class = '{name}'")
+        names[burnt.ReadAsArray() == -5] = name
+    return names
+
+
+def export(desktop, button):
+    desktop.click(f"centre(page().finish.{button})")
+    desktop.wait("form()")
+    before = desktop.ask("status()")
+    desktop.press("Return")
+    desktop.wait(f"status() != {before!r}")
+    assert desktop.ask("status()").startswith("Exported")
 
 
 class Desktop:
@@ -45,10 +69,8 @@ class Desktop:
     def __enter__(self):
         return self
 
-    def __exit__(self, kind, *_):
+    def __exit__(self, *_):
         if self.qgis and self.qgis.poll() is None:
-            if kind:
-                self.shot("failure")
             self.kill()
         self.screen.terminate()
         self.screen.communicate()
@@ -86,7 +108,11 @@ class Desktop:
         return answer["value"]
 
     def wait(self, code):
-        return until(lambda: self.ask(code), code)
+        try:
+            return until(lambda: self.ask(code), code)
+        except TimeoutError:
+            self.shot("failure")
+            raise
 
     def press(self, *keys):
         self._run("xdotool", "key", *keys)
@@ -94,7 +120,7 @@ class Desktop:
     def type(self, text):
         self._run("xdotool", "type", text)
 
-    def click(self, code):
+    def click(self, code, button=1):
         """`code` gives a place on the screen."""
 
         def arrived():  # QGIS may still be laying itself out
@@ -103,7 +129,7 @@ class Desktop:
             return self.ask(f"pointer_is_at({code})")
 
         until(arrived, code)
-        self._run("xdotool", "click", 1)
+        self._run("xdotool", "click", button)
 
     def shot(self, name):
         self._run("import", "-window", "root", self.shots / f"{name}.png")

@@ -74,7 +74,7 @@ def test_the_keys_work_on_a_russian_keyboard(desktop):
     desktop.start()
     desktop.click("centre(menu_button())")
     desktop.wait("bool(controller()) and controller().dock.start.isVisible()")
-    desktop.click("centre(controller().dock.start.sample)")
+    desktop.click("centre(controller().dock.start.demo)")
     desktop.wait("settled()")
     for key, decisions in (("Cyrillic_el", 1), ("Cyrillic_che", 2), ("Cyrillic_ya", 1)):  # on K, X and Z
         desktop.press(key)

@@ -4,7 +4,7 @@ import csv
 
 import numpy as np
 import pytest
-from desktop.screen import Desktop
+from desktop.screen import Desktop, class_map, export
 from osgeo import gdal
 from qgis.core import Qgis
 
@@ -21,32 +21,12 @@ def desktop(tmp_path):
         yield desktop
 
 
-def class_map(labels, image):
-    """The class of each pixel, by GDAL's own rasteriser."""
-    grid = gdal.Open(str(image))
-    names = np.full((grid.RasterYSize, grid.RasterXSize), "", object)
-    for name in {each["class"] for each in read_features(labels)}:
-        burnt = gdal.Translate("", grid, format="MEM", bandList=[1])
-        gdal.Rasterize(burnt, str(labels), burnValues=[-5], bands=[1], where=f"class = '{name}'")
-        names[burnt.ReadAsArray() == -5] = name
-    return names
-
-
 def decide(desktop, *keys):
     """Returns what was on show."""
     shown, before = desktop.ask("shown()"), desktop.ask("decisions()")
     desktop.press(*keys)
     desktop.wait(f"decisions() == {before + 1} and settled()")
     return shown
-
-
-def export(desktop, button):
-    desktop.click(f"centre(page().finish.{button})")
-    desktop.wait("file_dialog()")
-    before = desktop.ask("status()")
-    desktop.press("Return")
-    desktop.wait(f"status() != {before!r}")
-    assert desktop.ask("status()").startswith("Exported")
 
 
 def test_a_review_survives_a_crash_and_exports_what_was_decided(desktop):
@@ -59,7 +39,7 @@ def test_a_review_survives_a_crash_and_exports_what_was_decided(desktop):
     desktop.click("centre(menu_button())")
     desktop.wait("bool(controller()) and controller().dock.start.isVisible()")
     desktop.shot("1-start")
-    desktop.click("centre(controller().dock.start.sample)")
+    desktop.click("centre(controller().dock.start.demo)")
     desktop.wait("settled()")
     desktop.shot("2-first-suspect")
     given = class_map(labels, image)
@@ -77,9 +57,9 @@ def test_a_review_survives_a_crash_and_exports_what_was_decided(desktop):
     decide(desktop, "k")
     settle(decide(desktop, "x"), "")
     desktop.press("c")
-    desktop.wait("review_controller().picker.search.hasFocus()")
+    desktop.wait("review().picker.search.hasFocus()")
     desktop.type("moraine")
-    desktop.wait("review_controller().picker.search.text() == 'moraine'")
+    desktop.wait("review().picker.search.text() == 'moraine'")
     desktop.shot("3-new-class")
     settle(decide(desktop, "Return"), "moraine")
     desktop.press("m")
@@ -90,21 +70,21 @@ def test_a_review_survives_a_crash_and_exports_what_was_decided(desktop):
     # A click on the map inspects a pixel, and the keys still work afterwards.
     row, col = desktop.ask("shown()")["pixels"][0]
     desktop.click(f"on_map(*{gdal.ApplyGeoTransform(gdal.Open(str(image)).GetGeoTransform(), col + 0.5, row + 0.5)})")
-    desktop.wait("review_controller().cursor.picked and canvas.hasFocus()")
+    desktop.wait("review().cursor.picked and canvas.hasFocus()")
     picked = decide(desktop, "3")
     assert picked["pixels"] == [[row, col]]
     settle(picked, "sulfur")
     desktop.press("n")
-    desktop.wait("not review_controller().cursor.picked")
+    desktop.wait("not review().cursor.picked")
     decide(desktop, "k")
 
-    before = desktop.ask("(id(review_controller().cursor.signatures), shown())")
+    before = desktop.ask("(id(review().cursor.signatures), shown())")
     desktop.press("g")
-    desktop.wait(f"id(review_controller().cursor.signatures) != {before[0]} and settled()")
+    desktop.wait(f"id(review().cursor.signatures) != {before[0]} and settled()")
     assert desktop.ask("shown()") == before[1]
     desktop.press("n")
     last = desktop.wait(f"shown() != {before[1]} and shown()")
-    desktop.wait("not review_controller()._bookmark.isActive()")
+    desktop.wait("not review()._bookmark.isActive()")
     desktop.click("tab('Queue')")
     desktop.shot("4-queue")
     desktop.kill()
@@ -117,14 +97,14 @@ def test_a_review_survives_a_crash_and_exports_what_was_decided(desktop):
     desktop.shot("5-resumed")
     settle(decide(desktop, "x"), "")
     desktop.click("tab('Progress')")
-    desktop.wait("'in 8 looks' in page().progress.words.text()")
+    desktop.wait("'in 8 inspections' in page().progress.words.text()")
     desktop.shot("6-progress")
     desktop.click("tab('Finish')")
     for button in ("labels", "log", "unsure"):
         export(desktop, button)
     desktop.shot("7-finish")
 
-    layer = "review_controller().setup.layer('LABELS', project)"
+    layer = "review().session.settings.layer('LABELS', project)"
     count = desktop.ask(f"{layer}.featureCount()")
     desktop.click("centre(page().finish.apply)")
     desktop.wait(f"{layer}.isModified() and settled()")

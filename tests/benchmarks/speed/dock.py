@@ -80,7 +80,7 @@ def open_review(analyst, files, algorithm, **parameters):
     analyst.canvas.setLayers([analyst.labels, analyst.raster])
     with Stalls() as stalls:
         analyst.find()
-    if analyst.review_controller is None:
+    if analyst.review is None:
         raise SystemExit(analyst.status)
     analyst.page.progress.batch.setValue(0)
     return stalls.longest
