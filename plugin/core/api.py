@@ -150,7 +150,7 @@ def pwem(
     covariance: Covariance | str = Covariance.FULL,
     balanced: bool = True,
     most_bands: int = 12,
-    starts: int = 6,
+    starts: int | None = None,
     suspects: int = 100,
     seed: int = 0,
     progress: Progress = SILENT,
@@ -169,7 +169,7 @@ def pwem(
     covariance : "full" or "diagonal".
     balanced : gives both classes of a pair the same total weight. False is the exact formula of the paper.
     most_bands : more bands than this are reduced to their principal components.
-    starts : the number of runs to average. The paper uses 1.
+    starts : the number of runs to average. By default six, and fewer with many large classes. The paper uses 1.
     suspects : the number of pixels to list, the lowest confidence first.
     seed : the same seed and input give the same result.
     progress : reports progress and cancels.
@@ -184,7 +184,7 @@ def pwem(
         "COVARIANCE": Covariance(covariance),
         "BALANCED": bool(balanced),
         "MOST_BANDS": require_whole_number("most_bands", most_bands),
-        "STARTS": require_whole_number("starts", starts),
+        "STARTS": 0 if starts is None else require_whole_number("starts", starts),
         "COUNT": require_whole_number("suspects", suspects, 0),
     }
     return _run(registry.PWEM, given, y, seed, progress, **options)

@@ -9,6 +9,7 @@ import numpy as np
 
 from ..enums import Covariance, Kind
 from ..errors import SecondOpinionError, require_whole_number
+from ..messages import counted
 from ..numerics.groups import at_most, largest, members
 from ..numerics.linalg import product
 from ..numerics.mixture import Mixture, Moments, Stacked, fit_mixtures, k_means_starts
@@ -18,7 +19,11 @@ from ..progress import SILENT, Progress
 from ..samples import Samples
 from ..scores import Scores, Suspect
 
-_FIT_PIXELS = 1_500  # of each class; the rest are scored but do not shape the mixtures
+_FIT_PIXELS = 1_500  # of each class in a pair; the rest are scored but do not shape its mixtures
+_STARTS = 6
+# A score is a mean over its class's pairs. With many pairs, that evens out fewer starts and smaller samples.
+_FIT_BUDGET = 1_000_000  # pairs times starts times a class's pixels in a fit
+_FITS_A_MINUTE = 10_000  # roughly, on two cores
 _PIXELS_PER_COLUMN = 10  # a typical pair needs this many for each band that it is clustered on
 _MIN_PIXELS = 5
 _LLOYD_STEPS = 3  # more would make the starts alike, and their mean no better than one
@@ -41,7 +46,7 @@ def pwem(
     covariance: Covariance | str = Covariance.FULL,
     balanced: bool = True,
     max_bands: int = 12,
-    starts: int = 6,
+    starts: int | None = None,
     suspects: int = 100,
     seed: int = 0,
     progress: Progress = SILENT,
@@ -51,13 +56,15 @@ def pwem(
     `balanced` gives both classes of a pair the same total weight, in the fit and in each cluster's shares.
     `balanced=False` is the paper's literal formula, which gives lower scores to rare classes.
     Where EM ends depends on where it begins, so the score is the mean of `starts` runs. The paper makes one.
+    By default there are six, and fewer where there are many large classes.
     """
     samples.require_two_classes()
     if not 2 <= k_range[0] <= k_range[1]:
         raise SecondOpinionError(
             f"The minimum number of clusters ({k_range[0]}) must be from 2 to the maximum ({k_range[1]})."
         )
-    require_whole_number("starts", starts)
+    if starts is not None:
+        require_whole_number("starts", starts)
     sizes = samples.class_sizes
     columns = min(max_bands, max(2, int(2 * np.median(sizes)) // _PIXELS_PER_COLUMN))
     x = _reduced(samples.spectra, columns, Covariance(covariance), progress)
@@ -102,20 +109,30 @@ class _PairModels:
         self._whiten = standardiser(x)
 
     def fit(
-        self, ks: range, starts: int, balanced: bool, seed: int, progress: Progress
+        self, ks: range, given_starts: int | None, balanced: bool, seed: int, progress: Progress
     ) -> dict[int, list[_Clustering]]:
-        rng = np.random.default_rng(seed)
-        picked = {index: self._x[at_most(own, _FIT_PIXELS, rng)] for index, own in self._rows.items()}
+        pairs = list(combinations(self._rows, 2))
+        typical = np.median([min(len(own), _FIT_PIXELS) for own in self._rows.values()])
+        usual = min(_STARTS, max(1, round(float(_FIT_BUDGET / len(pairs) / typical))))
+        starts, fit_pixels = given_starts or usual, _FIT_PIXELS if usual > 1 else _FIT_PIXELS // 2
+        if len(pairs) * starts >= _FITS_A_MINUTE:
+            progress.warn(
+                f"This run will be long: PWEM clusters each pair of classes, and {len(self._rows)} classes make "
+                f"{len(pairs):,} pairs. Allow about {counted(round(len(pairs) * starts / _FITS_A_MINUTE), 'minute')}. "
+                "Check labels is much faster with many classes."
+            )
 
         def fit_pair(pair: tuple[int, int]) -> list[tuple[int, _Clustering]]:
-            x = np.concatenate([picked[index] for index in pair])
-            counts = np.array([len(picked[index]) for index in pair])
+            rng = np.random.default_rng([seed, *pair])
+            picked = [at_most(self._rows[index], fit_pixels, rng) for index in pair]
+            x, counts = self._x[np.concatenate(picked)], np.array([len(own) for own in picked])
             sizes = np.array([1 if balanced else len(self._rows[index]) for index in pair])
             weight = np.repeat(sizes / counts, counts)
             expanded = self._moments(self._whiten(x))
-            first = k_means_starts(x, weight, ks, np.random.default_rng([seed, *pair]), starts, _LLOYD_STEPS)
+            first = k_means_starts(x, weight, ks, rng, starts, _LLOYD_STEPS)
             pixels = sum(len(self._rows[index]) for index in pair)
-            fits = fit_mixtures(self._moments, expanded, weight, first, pixels=pixels, progress=progress)
+            rivals = np.arange(len(first)) % starts
+            fits = fit_mixtures(self._moments, expanded, weight, first, pixels=pixels, rivals=rivals, progress=progress)
             clusterings = []
             for start in range(starts):
                 best = min(fits[start::starts], key=lambda mixture: mixture.bic)
@@ -127,7 +144,6 @@ class _PairModels:
             return clusterings
 
         clusterings: dict[int, list[_Clustering]] = {index: [] for index in self._rows}
-        pairs = list(combinations(self._rows, 2))
         for index, clustering in chain.from_iterable(in_threads(fit_pair, pairs, progress, PRODUCT_WORKERS)):
             clusterings[index].append(clustering)
         return clusterings

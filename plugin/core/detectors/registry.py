@@ -72,7 +72,7 @@ def _pwem(options: Options) -> Callable[..., Scores]:
         covariance=options["COVARIANCE"],
         balanced=options["BALANCED"],
         max_bands=options["MOST_BANDS"],
-        starts=options["STARTS"],
+        starts=options["STARTS"] or None,
         suspects=options["COUNT"],
         seed=options["SEED"],
     )
@@ -106,7 +106,7 @@ PWEM = Detector(
         "COVARIANCE": Covariance.FULL,
         "BALANCED": True,
         "MOST_BANDS": 12,
-        "STARTS": 6,
+        "STARTS": 0,  # by the number of classes
         "SEED": 0,
     },
     threshold=0.75,  # the paper's; PWEM scores wrong labels near 0.5

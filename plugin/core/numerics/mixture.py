@@ -18,6 +18,7 @@ from ..progress import SILENT, Progress
 from .linalg import product
 
 RIDGE = 1e-3  # added to each variance; the columns are expected to have a variance near 1
+_CATCH_UP_STEPS = 5  # a mixture is given up if it would still trail after so many more steps like its last
 _LOWEST_LOG = -50.0  # smaller responsibilities would be denormal in float32, which is very slow
 
 
@@ -104,6 +105,7 @@ def fit_mixtures(
     starts: Sequence[np.ndarray],
     *,
     pixels: int | None = None,
+    rivals: np.ndarray | None = None,
     tolerance: float = 1e-3,
     max_steps: int = 100,
     progress: Progress = SILENT,
@@ -111,6 +113,7 @@ def fit_mixtures(
     """One mixture for each start, which is a (components, pixels) table of first responsibilities.
 
     Where the table is a sample of more `pixels`, BIC is estimated for all of them.
+    `rivals` numbers the groups of starts of which only the lowest BIC is wanted. One that cannot catch up stops early.
     """
     count = expanded.shape[1]
     pixels = pixels or count
@@ -118,24 +121,31 @@ def fit_mixtures(
     running = np.argsort([len(start) for start in starts], kind="stable")
     sizes = np.array([len(starts[index]) for index in running])
     shares = np.concatenate([starts[index] for index in running], dtype=expanded.dtype)
-    last = np.full(len(starts), -np.inf)
+    penalty = (sizes * len(moments) - 1) * np.log(pixels)
+    rivals = np.arange(len(starts)) if rivals is None else rivals
+    last, lowest = np.full(len(starts), -np.inf), np.full(len(starts), np.inf)
     fitted: dict[int, Mixture] = {}
     for step in range(1, max_steps + 1):
         progress.stop_if_cancelled()
         shares *= weight
         coefficients = moments.coefficients(product(expanded, shares.T).T.astype(np.float64), count)
-        shares = product(coefficients.astype(expanded.dtype), expanded)
+        coefficients = coefficients.astype(expanded.dtype)
+        shares = product(coefficients, expanded)
         totals = map(_normalise, _by_size(shares, sizes.tolist()))
         likelihood = np.concatenate([np.einsum("mp,p->m", peak + np.log(total), weight) for peak, total in totals])
         likelihood /= count
-        settled = (np.abs(likelihood - last) < tolerance) | (step == max_steps)
+        gain, last = np.abs(likelihood - last), likelihood
+        bic, group = penalty - 2 * pixels * likelihood.astype(np.float64), rivals[running]
+        np.minimum.at(lowest, group, bic)
+        settled = (gain < tolerance) | (bic - lowest[group] > 2 * pixels * _CATCH_UP_STEPS * gain) | (step == max_steps)
+        if not settled.any():
+            continue
         for index, end in zip(np.flatnonzero(settled), np.cumsum(sizes)[settled]):
-            bic = (sizes[index] * len(moments) - 1) * np.log(pixels) - 2 * pixels * float(likelihood[index])
-            fitted[running[index]] = Mixture(coefficients[end - sizes[index] : end], bic)
+            fitted[running[index]] = Mixture(coefficients[end - sizes[index] : end].copy(), float(bic[index]))
         if settled.all():
             break
-        shares = shares[np.repeat(~settled, sizes)] if settled.any() else shares
-        running, sizes, last = running[~settled], sizes[~settled], likelihood[~settled]
+        shares = shares[np.repeat(~settled, sizes)]
+        running, sizes, penalty, last = (each[~settled] for each in (running, sizes, penalty, last))
     return [fitted[index] for index in range(len(starts))]
 
 

@@ -56,8 +56,8 @@ class Pwem(DetectorAlgorithm):
                         "STARTS",
                         "Runs to average",
                         "Clustering depends on its random start, so the mean of several runs finds more errors. "
-                        "The paper uses 1, which is the fastest.",
-                        (1, 50),
+                        "0 is automatic: six runs, and fewer with many large classes. The paper uses 1.",
+                        (0, 50),
                     )
                 ),
             ),

@@ -2,9 +2,11 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from sklearn.metrics import average_precision_score
 
 from second_opinion.plugin.core.detectors.pwem import pwem
-from second_opinion.plugin.core.errors import SecondOpinionError
+from second_opinion.plugin.core.errors import Cancelled, SecondOpinionError
+from second_opinion.plugin.core.progress import Progress
 from second_opinion.plugin.core.samples import Samples
 from support.clouds import clouds
 
@@ -50,6 +52,24 @@ def test_the_mean_of_several_runs_depends_less_on_the_seed():
     samples = Samples.of(spectra, cloud % 2)
     one, many = (np.std([pwem(samples, starts=n, seed=seed).confidence for seed in range(8)], axis=0) for n in (1, 16))
     assert many.mean() < one.mean() / 2
+
+
+def test_many_small_classes_keep_the_accuracy_of_six_runs():
+    rng = np.random.default_rng(0)
+    truth = np.repeat(np.arange(35), 30)
+    given = np.where(rng.random(len(truth)) < 0.05, (truth + 1) % 35, truth)
+    samples = Samples.of(rng.normal(0, 4, (35, 4))[truth] + rng.normal(size=(len(truth), 4)), given)
+    usual, six = (average_precision_score(given != truth, -pwem(samples, starts=n).confidence) for n in (None, 6))
+    assert usual > max(0.8, six - 0.02)
+
+
+@pytest.mark.parametrize(("classes", "expected"), [(40, 0), (300, 1)])
+def test_a_long_run_says_so_before_its_first_fit(classes, expected):
+    samples = Samples.of(np.random.default_rng(0).random((10 * classes, 2)), np.arange(10 * classes) % classes)
+    warnings = []
+    with pytest.raises(Cancelled):
+        pwem(samples, progress=Progress(cancelled=lambda: True, warn=warnings.append))
+    assert sum("44,850 pairs. Allow about" in each for each in warnings) == len(warnings) == expected
 
 
 def test_a_hyperspectral_cube_is_reduced_and_its_errors_found():

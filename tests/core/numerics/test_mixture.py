@@ -77,6 +77,15 @@ def test_mixtures_fitted_and_read_together_equal_those_taken_one_by_one():
     np.testing.assert_allclose(together, np.concatenate(alone), atol=1e-6)
 
 
+def test_giving_up_the_rivals_that_trail_leaves_the_best_mixture_as_it_was():
+    x = clouds((300,) * 4, apart=4)[0]
+    moments, weight = Moments(4), np.ones(len(x))
+    starts = k_means_starts(x, weight, (2, 3, 4), np.random.default_rng(0), steps=1)
+    alone, rivals = (fit_mixtures(moments, moments(x), weight, starts, rivals=r) for r in (None, np.zeros(3, int)))
+    assert min(fit.bic for fit in rivals) == pytest.approx(min(fit.bic for fit in alone))
+    assert sum(fit.bic for fit in rivals) > sum(fit.bic for fit in alone)
+
+
 def test_each_draw_of_k_means_ends_where_scikit_learn_would_leave_it():
     x = clouds(apart=3)[0]
     weight = 1.0 + np.arange(len(x)) % 3
