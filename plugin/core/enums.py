@@ -22,6 +22,14 @@ class Kind(str, Enum):
     OVERLAP = "overlap"
 
 
+class SiteKind(str, Enum):
+    """Why a site is worth labelling. The values are written to outputs and review files."""
+
+    CONFUSED = "confused classes"
+    THIN = "few labels"
+    UNLIKE = "new ground"
+
+
 class _Option(str, Enum):
     """Its values may be typed in any letter case."""
 

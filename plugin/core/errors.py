@@ -5,6 +5,7 @@ from __future__ import annotations
 from numbers import Integral
 
 MAX_CLASSES = 500
+MAX_SITES = 500  # suggested in one run
 MAX_BANDS = 2_000
 MAX_PIXELS = 50_000_000
 MAX_VALUES = 1_000_000_000  # labelled pixels times bands: 4 GB in memory

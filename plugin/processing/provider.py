@@ -18,12 +18,14 @@ from .algorithms.requery import Requery
 from .algorithms.sample import Sample
 from .algorithms.selectbands import SelectBands
 from .algorithms.split import Split
+from .algorithms.suggest import Suggest
 from .algorithms.testdetectors import CompareDetectors
 
 ALGORITHMS = (
     Check,
     Pwem,
     Requery,
+    Suggest,
     Clean,
     Classify,
     Accuracy,

@@ -24,6 +24,7 @@ from qgis.core import (
     QgsRendererRange,
     QgsSimpleFillSymbolLayer,
     QgsSimpleLineSymbolLayer,
+    QgsSimpleMarkerSymbolLayer,
     QgsSingleBandGrayRenderer,
     QgsSingleBandPseudoColorRenderer,
     QgsSingleSymbolRenderer,
@@ -38,6 +39,7 @@ from qgis.PyQt.QtCore import Qt
 from qgis.PyQt.QtGui import QColor
 
 from ...core.classes import class_name
+from ...core.enums import SiteKind
 from ...data.write.class_map import Legend
 from ...report.colours import colour
 from ..fields import plain
@@ -116,16 +118,37 @@ def style_suspects(layer: QgsVectorLayer, origin: str) -> None:
     symbol = QgsFillSymbol.createSimple({"style": "no", "outline_color": "black", "outline_width": "0.9"})
     symbol.appendSymbolLayer(QgsSimpleLineSymbolLayer(QColor("white"), 0.4))
     layer.setRenderer(QgsSingleSymbolRenderer(symbol))
+    _label_with(layer, f'if("rank" <= {_LABELLED_RANKS}, "rank", NULL)')
+    layer.setCustomProperty(ORIGIN, origin)
+
+
+def style_sites(layer: QgsVectorLayer) -> None:
+    """Numbered rings, which hide no pixel, in a colour for each kind of reason."""
+    categories = []
+    for kind, shade in zip(SiteKind, ("#e69f00", "#56b4e9", "#f0e442")):
+        ring = {"color": "0,0,0,0", "size": "4.5"}
+        symbol = QgsMarkerSymbol.createSimple(ring | {"outline_color": "black", "outline_width": "1.1"})
+        symbol.appendSymbolLayer(
+            QgsSimpleMarkerSymbolLayer.create(ring | {"outline_color": shade, "outline_width": "0.6"})
+        )
+        categories.append(QgsRendererCategory(kind.value, symbol, kind.value))
+    layer.setRenderer(QgsCategorizedSymbolRenderer("kind", categories))
+    layer.setDisplayExpression('"rank" || \'. \' || "reason"')
+    _label_with(layer, '"rank"', distance=2.5)
+
+
+def _label_with(layer: QgsVectorLayer, expression: str, distance: float = 0) -> None:
+    """`distance` is in millimetres."""
     halo = QgsTextBufferSettings()
     halo.setEnabled(True)
     text = QgsTextFormat()
     text.setBuffer(halo)
     numbers = QgsPalLayerSettings()
     numbers.setFormat(text)
-    numbers.fieldName, numbers.isExpression = f'if("rank" <= {_LABELLED_RANKS}, "rank", NULL)', True
+    numbers.fieldName, numbers.isExpression = expression, True
+    numbers.dist = distance
     layer.setLabeling(QgsVectorLayerSimpleLabeling(numbers))
     layer.setLabelsEnabled(True)
-    layer.setCustomProperty(ORIGIN, origin)
 
 
 def style_by_confidence(layer: QgsVectorLayer, field: str = "confidence") -> None:
