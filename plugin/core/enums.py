@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from enum import Enum
+from enum import Enum, IntEnum
 from typing import Any, TypeVar
 
 from .errors import SecondOpinionError
@@ -28,6 +28,26 @@ class SiteKind(str, Enum):
     CONFUSED = "confused classes"
     THIN = "few labels"
     UNLIKE = "new ground"
+
+
+class Support(IntEnum):
+    """What the imagery says about a label. The values are those of the support raster."""
+
+    CONTRADICTED = 1
+    CANNOT_TELL = 2
+    SUPPORTED = 3
+
+    @property
+    def words(self) -> str:
+        return ("contradicts the label", "cannot tell", "supports the label")[self - 1]
+
+
+class ContactFinding(str, Enum):
+    """What the imagery says about a stretch of contact. The values are written to outputs."""
+
+    MOVE = "move"
+    CANNOT_TELL = "cannot tell"
+    SUPPORTED = "supported"
 
 
 class _Option(str, Enum):

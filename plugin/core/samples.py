@@ -70,6 +70,7 @@ class Samples:
     native_centre: np.ndarray | None = None  # it lies at the centre of that pixel
     native_grids: NativeGrids | None = None
     imagery: Imagery | None = None  # the same bands around the labels; None for a plain table
+    band_names: tuple[str, ...] = ()  # as reasons give them; without any, bands go by number
     has_positions: bool = True  # False for a plain table, whose rows and columns are made up
 
     @classmethod

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 import numpy as np
@@ -15,6 +15,7 @@ from .progress import Progress
 from .samples import Samples, row_and_col
 
 DOUBTFUL = 0.5  # a label with less confidence than this is more likely wrong than right
+TIERS = {True: "probably wrong", False: "worth a glance"}  # by `Suspect.probable`
 
 
 @dataclass(frozen=True)
@@ -26,13 +27,18 @@ class Suspect:
     reason: str  # one line in plain words
     score: float  # the detector's own priority; U(x) for re-querying
     suggested: int | None = None  # index into the samples' classes
+    probable: bool | None = None  # probably wrong, or only worth a glance; None where a detector cannot tell
 
 
 @dataclass(frozen=True)
 class Scores:
     confidence: np.ndarray  # (pixels,) float32 probability that the label is right; NaN where not assessed
     suspects: list[Suspect]  # the first is asked first
-    not_assessed: dict[str, str] = field(default_factory=dict)  # class name -> why
+    not_assessed: dict[str, str]  # class name -> why
+
+    def of_rows(self: AnyScores, rows: np.ndarray) -> AnyScores:
+        """With these rows of each value that is given by pixel."""
+        return replace(self, confidence=self.confidence[rows])
 
 
 AnyScores = TypeVar("AnyScores", bound=Scores)
@@ -61,16 +67,17 @@ def on_native_pixels(samples: Samples, detect: Callable[[Samples], AnyScores]) -
     sizes, central = np.diff(starts, append=len(order)), order[starts]
     row, col = row_and_col(samples.native_place[central])
     reviewed = np.logical_and.reduceat(samples.reviewed[order], starts)
-    coarse = replace(samples.only(central), row=row, col=col, native_place=None, native_centre=None)
+    coarse = replace(samples.only(central), row=row, col=col, native_place=None, native_centre=None, native_grids=None)
     if samples.imagery and samples.native_grids:
         coarse = replace(coarse, imagery=NativeImagery(samples.imagery, samples.native_grids))
     scores = detect(replace(coarse, reviewed=reviewed, confirmed=coarse.confirmed & reviewed))
 
-    confidence = np.empty(len(samples), np.float32)
-    confidence[order] = np.repeat(scores.confidence, sizes)
-    confidence[samples.confirmed] = 1
+    native_row = np.empty(len(samples), np.int32)
+    native_row[order] = np.repeat(np.arange(len(starts)), sizes)
+    scores = scores.of_rows(native_row)
+    scores.confidence[samples.confirmed] = 1
     suspects = []
     for suspect in scores.suspects:
         rows = np.sort(order[ranges(starts[suspect.pixels], sizes[suspect.pixels])])
         suspects.append(replace(suspect, pixels=rows[~samples.reviewed[rows]]))
-    return replace(scores, confidence=confidence, suspects=suspects)
+    return replace(scores, suspects=suspects)

@@ -43,6 +43,10 @@ class Grid:
         west, a, b, north, c, d = self.transform
         return west + a * col + b * row, north + c * col + d * row
 
+    def to_map_move(self, rows: float, cols: float) -> tuple[float, float]:
+        _, a, b, _, c, d = self.transform
+        return a * cols + b * rows + 0.0, c * cols + d * rows + 0.0  # never -0
+
     def to_pixels(self, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Fractional (col, row), rounded so that float noise cannot move a vertex across a pixel's centre or edge."""
         west, a, b, north, c, d = self.transform

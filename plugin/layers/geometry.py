@@ -149,6 +149,11 @@ def outline(grid: Grid, row: np.ndarray, col: np.ndarray) -> QgsGeometry:
         down, across = row_and_col(places[starts])
         lengths = np.diff(starts, append=len(places))
         shape = QgsGeometry.unaryUnion(list(map(_box, across.tolist(), down.tolist(), lengths.tolist()))).simplify(0)
+    return from_pixels(grid, shape)
+
+
+def from_pixels(grid: Grid, shape: QgsGeometry) -> QgsGeometry:
+    """A shape in columns and rows, as a multipart one in the grid's CRS."""
     west, a, b, north, c, d = grid.transform
     shape.transform(QTransform(a, c, b, d, west, north))
     shape.convertToMultiType()

@@ -160,7 +160,7 @@ class DetectorAlgorithm(Algorithm):
     def own_definitions(self, defaults: Mapping[str, Any]) -> list[p.Definition]:
         raise NotImplementedError
 
-    def write_own_outputs(self, scoring: Scoring, outputs: Outputs) -> None:
+    def write_own_outputs(self, scoring: Scoring, inputs: Inputs, outputs: Outputs, progress: Progress) -> None:
         """For a detector that has more outputs."""
 
     def displayName(self) -> str:
@@ -224,7 +224,7 @@ class DetectorAlgorithm(Algorithm):
             table = scoring.features_table(progress.part(0.92, 0.94))
             outputs.features("SCORED", table, partial(style_by_confidence, field=table.fields.names()[-3]))
         if outputs.wanted("PIXELS"):
-            outputs.features("PIXELS", scoring.pixels_table(progress.part(0.94, 1)), style_by_confidence)
+            outputs.features("PIXELS", scoring.pixels_table(progress.part(0.94, 0.96)), style_by_confidence)
         outputs.results.update(
             OUTPUTS=outputs.rasters_of("OUTPUT", besides),
             PIXEL_COUNT=len(scoring.sampled.samples),
@@ -233,4 +233,4 @@ class DetectorAlgorithm(Algorithm):
             SUSPECT_COUNT=len(scoring.scores.suspects),
             MEAN_CONFIDENCE=scoring.mean_confidence,
         )
-        self.write_own_outputs(scoring, outputs)
+        self.write_own_outputs(scoring, inputs, outputs, progress.part(0.96, 1))

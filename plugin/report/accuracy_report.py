@@ -4,14 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from datetime import date
 
 import numpy as np
 
 from ..core.evaluation.accuracy import Accuracy, Estimate
 from ..core.messages import counted, listed
 from .map_figure import MapPreview, map_figure
-from .page import Number, Page, number
+from .page import Number, Page, made_today, number
 
 _FEW_OBSERVATIONS = 20  # in a class; below this the normal approximation is rough
 _SOURCE = (
@@ -56,10 +55,6 @@ class SamplePlan:
 def area_form(areas: np.ndarray, in_hectares: bool) -> str:
     """With enough decimals for a small map."""
     return f",.{int(np.clip(4 - np.log10(max(areas.sum(), 1e-9)), 0, 6)) * in_hectares}f"
-
-
-def made_today() -> str:
-    return f"Made with Second Opinion on {date.today().isoformat()}."
 
 
 def summary(comparison: Comparison) -> str:

@@ -191,8 +191,9 @@ def lines(
     x_form: str = "g",
     y_form: str = ",g",
     log_x: bool = False,
+    x_names: Sequence[str] = (),
 ) -> Chart:
-    """Each series has one value for each of `x_values`, which ascend."""
+    """Each series has one value for each of `x_values`, which ascend. A few of those may be shown by name."""
     along = np.asarray(x_values, float)
     table = np.array(list(series.values()), float).reshape(len(series), len(along))
     known = table[np.isfinite(table)] if np.isfinite(table).any() else np.zeros(1)
@@ -200,7 +201,7 @@ def lines(
     x = Axis(along.tolist() if few or log_x else round_ticks(along[0], along[-1]), _LEFT, _RIGHT, log_x)
     ticks = round_ticks(known.min() if known.max() > known.min() else min(0, known.min()), known.max())
     y = Axis(ticks, _BOTTOM, _TOP)
-    drawing = _frame(x, y, x_title, y_title, x_form, y_form, legend=list(series))
+    drawing = _frame(x, y, x_title, y_title, x_form, y_form, legend=list(series), x_names=x_names if few else ())
     for index, (name, own) in enumerate(zip(series, table)):
         pen = colour(index), 2, _DASHES[index % len(_DASHES)]
         points = [(at, value) for at, value in zip(along, own) if np.isfinite(value)]
@@ -214,15 +215,22 @@ def lines(
 
 
 def _frame(
-    x: Axis, y: Axis, x_title: str, y_title: str, x_form: str, y_form: str, legend: Sequence[str] = ()
+    x: Axis,
+    y: Axis,
+    x_title: str,
+    y_title: str,
+    x_form: str,
+    y_form: str,
+    legend: Sequence[str] = (),
+    x_names: Sequence[str] = (),
 ) -> Drawing:
     drawing = Drawing(_RIGHT + 50 + room_for(legend), max(_BOTTOM + 46, _TOP + _ROW * len(legend)))
     for tick in y.ticks:
         drawing.line([(_LEFT, y(tick)), (_RIGHT, y(tick))], GRID)
         drawing.text(_LEFT - 6, y(tick), format(tick, y_form), "end")
-    for tick in x.ticks:
+    for tick, name in zip(x.ticks, x_names or [format(tick, x_form) for tick in x.ticks]):
         drawing.line([(x(tick), _BOTTOM), (x(tick), _BOTTOM + 4)], INK)
-        drawing.text(x(tick), _BOTTOM + 14, format(tick, x_form), "middle")
+        drawing.text(x(tick), _BOTTOM + 14, name, "middle")
     drawing.line([(_LEFT, _BOTTOM), (_RIGHT, _BOTTOM)], INK)
     drawing.text((_LEFT + _RIGHT) / 2, _BOTTOM + 35, x_title, "middle")
     drawing.text(8, (_TOP + _BOTTOM) / 2, y_title, "middle", turn=-90)

@@ -4,6 +4,9 @@ from __future__ import annotations
 
 from colorsys import hls_to_rgb
 
+from ..core.enums import Support
+
+SUPPORT_COLOURS = {Support.CONTRADICTED: "#c4122f", Support.CANNOT_TELL: "#bdbdbd", Support.SUPPORTED: "#4b94c9"}
 # Okabe and Ito's set, then Paul Tol's muted one: both are made for colour-blind readers.
 _SAFE = (
     "#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#332288", "#f0e442",

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import struct
 import zlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -23,6 +23,7 @@ class MapPreview:
     colours: Mapping[str, str]  # by class name, as #rrggbb
     aspect: float  # a cell's width over its height, on the ground
     metres: float  # a cell's width; NaN where it is not known
+    numbered: Sequence[tuple[float, float]] = ()  # the rows and columns of places to number from 1; NaN to skip one
 
 
 def map_figure(preview: MapPreview) -> Chart:
@@ -35,6 +36,12 @@ def map_figure(preview: MapPreview) -> Chart:
     sharp = int(np.clip(2 * zoom, 1, 16))  # browsers would blur the cells of a small map
     drawing.image(1, 1, width, height, _png((preview.cells + 1).repeat(sharp, axis=0).repeat(sharp, axis=1), palette))
     drawing.line([(1, 1), (width + 1, 1), (width + 1, height + 1), (1, height + 1), (1, 1)], GRID)
+    for rank, (row, column) in reversed(list(enumerate(preview.numbered, 1))):
+        if not np.isnan(row):
+            x, y = min(zoom * preview.aspect * column + 7, width - 16), max(zoom * row - 18, 1)
+            drawing.line([(1 + zoom * preview.aspect * column, 1 + zoom * row), (x + 4, y + 10)], INK)
+            drawing.box(x, y, 17, 14, INK)
+            drawing.text(x + 8.5, y + 7, str(rank), "middle", "#fff")
     for index, name in enumerate(names):
         drawing.box(width + 18, _ROW * index + 2, 14, 14, preview.colours[name])
         drawing.name(width + 38, _ROW * index + 9, name)

@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
+from configparser import ConfigParser
 from dataclasses import dataclass
+from datetime import date
 from html import escape
 from numbers import Integral, Real
+from pathlib import Path
 
 import numpy as np
 
@@ -54,6 +57,13 @@ def number(value: float | None, form: str = "") -> Number:
     if value is None or value != value:
         return Number("–")
     return Number(format(value, form or ("," if isinstance(value, Integral) else ",.2f")))
+
+
+def made_today() -> str:
+    """The version and the date, for a report that will be filed."""
+    metadata = ConfigParser(interpolation=None)
+    metadata.read(Path(__file__).parents[2] / "metadata.txt", "utf-8")
+    return f"Made with Second Opinion {metadata['general']['version']} on {date.today().isoformat()}."
 
 
 class Page:

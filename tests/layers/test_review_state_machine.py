@@ -116,7 +116,7 @@ def moved(shape, east, north):
 
 
 def no_suspects(samples, progress):
-    return Scores(np.ones(len(samples), np.float32), [])
+    return Scores(np.ones(len(samples), np.float32), [], {})
 
 
 class WithoutSuspects(Settings):

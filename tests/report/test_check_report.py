@@ -5,11 +5,13 @@ import pytest
 
 from second_opinion.plugin.core.detectors.check import check
 from second_opinion.plugin.core.samples import Samples
-from second_opinion.plugin.report.check_report import check_report
+from second_opinion.plugin.report.check_report import CheckInputs, check_report
 
 
 def report(samples):
-    return check_report(samples, check(samples), [f"fid {number}" for number in range(samples.feature.max() + 1)])
+    names = [f"fid {number}" for number in range(samples.feature.max() + 1)]
+    inputs = CheckInputs({"Labels": "<i>units"}, names, [None] * samples.spectra.shape[1], [("image", 1, 30, False)])
+    return check_report(samples, check(samples), inputs)
 
 
 @pytest.fixture(scope="module")
@@ -33,16 +35,22 @@ def first_row(section):
 
 def test_the_wrong_polygon_and_its_class_come_first(sections):
     assert first_row(sections["Worst features"])[:3] == ["fid 2", "&lt;b&gt;ice", "64"]
-    assert "nearest to “sulfur”" in first_row(sections["Worst features"])[-1]
-    rates = re.search(
-        'ice</td><td class="number">384</td>.*?>([\\d.]+)%</td>.*?>([\\d.]+)%', "".join(sections.values())
-    )
-    assert float(rates[1]) == pytest.approx(100 / 6, abs=3)
-    assert float(rates[2]) == 16.7
+    assert "more like “sulfur”" in first_row(sections["Worst features"])[-1]
+    name, pixels, rate, likely, supported, _, contradicted, _ = first_row(sections["Estimated error rate by class"])
+    assert (name, pixels, supported, contradicted) == ("&lt;b&gt;ice", "384", "83%", "17%")
+    assert float(rate[:-1]) == pytest.approx(100 / 6, abs=3)
+    low, high = map(float, re.findall(r"[\d.]+", likely))
+    assert low < 100 / 6 < high
 
 
 def test_each_finding_about_classes_is_named(sections):
-    assert set(first_row(sections["Pairs that the imagery cannot separate"])[:2]) == {"schist", "gneiss"}
+    confused = [re.findall("<td.*?>(.*?)</td>", row) for row in sections["Classes that are confused"].split("<tr>")[2:]]
+    causes = {(row[0], row[1]): row[-1] for row in confused}
+    assert causes["schist", "gneiss"] == causes["gneiss", "schist"] == "the classes look alike"
+    assert causes["&lt;b&gt;ice", "sulfur"] == "wrong labels"
+    shown = re.findall(r"<title>([^<]*?) → ([^<]*?): (\d+)%", sections["Which class is taken for which"])
+    assert set(causes) == {(one, other) for one, other, share in shown if one != other and int(share) >= 10}
+    assert "merge" not in "".join(sections.values()).lower()
     assert sections["Classes that look like two"].count("<tr>") == 2
     assert first_row(sections["Classes that look like two"])[0] == "sulfur"
     assert "ice → sulfur: 17%" in sections["Which class is taken for which"]
@@ -51,7 +59,9 @@ def test_each_finding_about_classes_is_named(sections):
 
 
 def test_the_page_has_plots_and_escapes_names(sections):
-    assert all("<svg" in sections[title] for title in ("Estimated error rate by class", "Confidence"))
+    assert all("<svg" in sections[title] for title in ("Where the suspects are", "The classes&#x27; spectra"))
+    assert re.search(r"Second Opinion \d+\.\d+\.\d+ on \d{4}-", sections[""])
+    assert "&lt;i&gt;units" in sections["Inputs"]
     assert "<b>ice" not in "".join(sections.values())
 
 

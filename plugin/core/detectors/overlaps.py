@@ -26,7 +26,8 @@ def with_overlaps(samples: Samples, scores: AnyScores) -> AnyScores:
         for suspect in scores.suspects
         if not asked[suspect.pixels].all()
     ]
-    return replace(scores, suspects=[suspect for turn in zip_longest(overlaps, others) for suspect in turn if suspect])
+    in_turn = [suspect for turn in zip_longest(overlaps, others) for suspect in turn if suspect]
+    return replace(scores, suspects=sorted(in_turn, key=lambda suspect: suspect.probable is False))
 
 
 def _overlap_suspects(samples: Samples, confidence: np.ndarray) -> list[Suspect]:
@@ -45,5 +46,5 @@ def _overlap_suspects(samples: Samples, confidence: np.ndarray) -> list[Suspect]
         if not samples.reviewed[weaker[0]] and not sliver:
             suggested = int(samples.label[other[0]])
             reason = f"This area is also labelled “{samples.classes[suggested]}”, by another feature."
-            suspects.append(Suspect(weaker, Kind.OVERLAP, reason, float(len(weaker)), suggested))
+            suspects.append(Suspect(weaker, Kind.OVERLAP, reason, float(len(weaker)), suggested, True))
     return sorted(suspects, key=lambda suspect: -suspect.score)

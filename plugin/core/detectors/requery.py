@@ -106,7 +106,7 @@ class Requery:
             )
             for row, to in zip(batch, likeliest)
         ]
-        return Scores(confidence, queue)
+        return Scores(confidence, queue, {})
 
     def _x(self, which: slice | np.ndarray) -> np.ndarray:
         """Standardised as needed, since a second copy of a hyperspectral table can take a gigabyte."""

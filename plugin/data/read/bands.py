@@ -34,6 +34,7 @@ _NANOMETRES_IN = {
     r"m|met(?:er|re)s?": 1e9,
 }
 _MIN_NANOMETRES = 100
+_MAX_BRIEF_LETTERS = 24
 _OPTICAL = 200, 20_000  # nanometres
 _DECIMAL = r"(?:(?<![a-z\d,])\d+,\d+|\d+(?:\.\d*)?)"
 _IN_NAME = re.compile(rf"({_DECIMAL})(?:\s*[-–]\s*({_DECIMAL}))?[\s_]*(?:{_NANO}|{_MICRO})(?![a-z])", re.IGNORECASE)
@@ -166,6 +167,13 @@ class Band:
     @property
     def short_name(self) -> str:
         return _short_name(self.description)
+
+    @property
+    def brief_name(self) -> str:
+        """As few words as tell it from the other bands."""
+        if self.short_name and len(self.short_name) <= _MAX_BRIEF_LETTERS:
+            return self.short_name
+        return f"{self.wavelength:.0f} nm" if self.wavelength else self.name if self.raster else f"band {self.number}"
 
     @property
     def title(self) -> str:

@@ -173,7 +173,9 @@ def sample(
     is_polygon = np.concatenate([each.shapes.kind == POLYGON for each in scenes])[part]
     stacks, samples = with_native_pixels(stacks, samples, is_polygon, progress.part(0.92, 0.98))
     hidden = [each.mask.on(stack) if each.mask else None for each, stack in zip(scenes, stacks)]
-    samples = replace(samples, imagery=StackImagery(stacks, hidden))
+    samples = replace(
+        samples, imagery=StackImagery(stacks, hidden), band_names=tuple(b.brief_name for b in stacks[0].bands)
+    )
     if covered and yielded.size:
         rows, part = _with_yielded(place(row, col, scene), part, *yielded)
         owner = owner_of[part]

@@ -12,8 +12,10 @@ from osgeo import gdal, gdal_array
 from ...core.detectors.query_strategies import entropy
 from ...core.learning.classifier import Classifier
 from ...core.progress import Progress
+from ..grid import Grid
 from ..read.stack import Stack
-from .geotiff import FLOAT_NODATA, Derived, write_derived
+from .geotiff import FLOAT_NODATA, Derived, new_geotiff, write_derived
+from .sparse import write_pixels
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,16 @@ class Legend:
             table.SetValueAsDouble(row, 0, float(code))
             table.SetValueAsString(row, 1, name)
         return table
+
+
+def write_labelled_classes(
+    path: Path, grid: Grid, row: np.ndarray, col: np.ndarray, codes: np.ndarray, legend: Legend, progress: Progress
+) -> None:
+    """A class raster that has values only at these pixels."""
+    kind, nodata = legend.storage
+    with new_geotiff(path, grid, 1, gdal_array.NumericTypeCodeToGDALTypeCode(kind.type), nodata) as dataset:
+        legend.stamp(dataset)
+        write_pixels(dataset, row, col, codes, progress)
 
 
 def write_class_map(

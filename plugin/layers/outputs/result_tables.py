@@ -10,7 +10,7 @@ from qgis.core import QgsCoordinateTransformContext, QgsGeometry, QgsPoint, QgsW
 from ...core.numerics.groups import means
 from ...core.numerics.threads import blocks
 from ...core.progress import Progress
-from ...core.scores import Scores, doubtful_share
+from ...core.scores import TIERS, Scores, doubtful_share
 from ...data.sampling.sampler import Sampled
 from ..fields import fields, known
 from ..geometry import Projector, outline
@@ -18,7 +18,7 @@ from ..inputs.sources import FeatureSource
 from .tables import Row, Table
 
 SUSPECT_COLUMNS = {"rank": int, "class": str, "suggested": str, "confidence": float, "kind": str, "reason": str}
-SUSPECT_COLUMNS |= {"pixels": int, "feature": int, "score": float, "scene": str}
+SUSPECT_COLUMNS |= {"pixels": int, "feature": int, "score": float, "scene": str, "verdict": str}
 _BLOCK_PIXELS = 5_000
 
 
@@ -26,7 +26,7 @@ def suspects_table(
     sampled: Sampled, scores: Scores, context: QgsCoordinateTransformContext, progress: Progress
 ) -> Table:
     samples = sampled.samples
-    projectors = _to_first_scene(sampled, context)
+    projectors = to_first_scene(sampled, context)
 
     def rows() -> Iterator[Row]:
         for rank, suspect in enumerate(progress.over(scores.suspects), 1):
@@ -44,6 +44,7 @@ def suspects_table(
                 int(sampled.fid[first]),
                 known(suspect.score),
                 stack.name,
+                None if suspect.probable is None else TIERS[suspect.probable],
             ]
             yield shape, attributes
 
@@ -68,7 +69,7 @@ def features_table(sampled: Sampled, scores: Scores, labels: FeatureSource, prog
 
 
 def pixels_table(sampled: Sampled, scores: Scores, context: QgsCoordinateTransformContext, progress: Progress) -> Table:
-    samples, projectors = sampled.samples, _to_first_scene(sampled, context)
+    samples, projectors = sampled.samples, to_first_scene(sampled, context)
 
     def rows() -> Iterator[Row]:
         for index, point in enumerate(_pixel_centres(sampled, projectors, progress)):
@@ -90,6 +91,6 @@ def _pixel_centres(sampled: Sampled, projectors: list[Projector], progress: Prog
             yield from (projectors[scene](QgsGeometry(QgsPoint(*xy))) for xy in zip(x.tolist(), y.tolist()))
 
 
-def _to_first_scene(sampled: Sampled, context: QgsCoordinateTransformContext) -> list[Projector]:
+def to_first_scene(sampled: Sampled, context: QgsCoordinateTransformContext) -> list[Projector]:
     """One layer holds the results of all scenes, in the first one's CRS."""
     return [Projector(stack.grid.crs, sampled.stacks[0].grid.crs, context) for stack in sampled.stacks]

@@ -12,6 +12,7 @@ from qgis.core import (
     QgsFeature,
     QgsFillSymbol,
     QgsGraduatedSymbolRenderer,
+    QgsLineSymbol,
     QgsMapLayer,
     QgsMarkerSymbol,
     QgsPalettedRasterRenderer,
@@ -39,13 +40,14 @@ from qgis.PyQt.QtCore import Qt
 from qgis.PyQt.QtGui import QColor
 
 from ...core.classes import class_name
-from ...core.enums import SiteKind
+from ...core.enums import ContactFinding, SiteKind, Support
 from ...data.write.class_map import Legend
-from ...report.colours import colour
+from ...report.colours import SUPPORT_COLOURS, colour
 from ..fields import plain
 from ..inputs.sources import ORIGIN
 
-_RAMP = ("#a50026", "#f46d43", "#fee090", "#74add1", "#313695")  # from ColorBrewer's RdYlBu
+# It ends in grey, since a high confidence may mean only that the imagery shows nothing against the label.
+_RAMP = ("#a50026", "#f46d43", "#fdc980", "#f1e8d0", "#d9d9d9")
 _LABELLED_RANKS = 25
 
 
@@ -94,7 +96,7 @@ def palette_colours(layer: QgsMapLayer) -> dict[float, str]:
 
 def style_confidence(layer: QgsRasterLayer) -> None:
     steps = [index / (len(_RAMP) - 1) for index in range(len(_RAMP))]
-    words = {0.0: " (likely wrong)", 1.0: " (likely right)"}
+    words = {0.0: " (likely wrong)", 1.0: " (no sign of a mistake)"}
     ramp = QgsColorRampShader(0, 1)
     ramp.setColorRampType(QgsColorRampShader.Type.Interpolated)
     ramp.setColorRampItemList(
@@ -113,7 +115,20 @@ def style_confidence(layer: QgsRasterLayer) -> None:
     layer.setRenderer(renderer)
 
 
+def style_contacts(layer: QgsVectorLayer) -> None:
+    categories = []
+    for finding, support, width in zip(ContactFinding, Support, ("0.9", "0.3", "0.5")):
+        symbol = QgsLineSymbol.createSimple({"color": SUPPORT_COLOURS[support], "width": width})
+        categories.append(QgsRendererCategory(finding.value, symbol, finding.value))
+    layer.setRenderer(QgsCategorizedSymbolRenderer("finding", categories))
+
+
 def style_suspects(layer: QgsVectorLayer, origin: str) -> None:
+    style_outlines(layer)
+    layer.setCustomProperty(ORIGIN, origin)
+
+
+def style_outlines(layer: QgsVectorLayer) -> None:
     """A white line with a black casing shows on any image and hides no pixel. The first ranks are numbered."""
     symbol = QgsFillSymbol.createSimple({"style": "no", "outline_color": "black", "outline_width": "0.9"})
     symbol.appendSymbolLayer(QgsSimpleLineSymbolLayer(QColor("white"), 0.4))

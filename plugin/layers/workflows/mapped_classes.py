@@ -9,7 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 from qgis.core import QgsCoordinateReferenceSystem
 
-from ...data.grid import Window
+from ...data.grid import Grid, Window
+from ...data.pixel_area import PixelArea
 from ...data.read.class_counts import ClassCounts
 from ...report.colours import colour
 from ...report.map_figure import MapPreview
@@ -43,19 +44,15 @@ class MappedClasses:
 
     def preview(self, colours: Mapping[str, str]) -> MapPreview:
         """Classes that lack a colour get one."""
-        area, crs = self.counts.pixel_area, self.crs
-        grid = area.grid
-        _, a, b, _, c, d = grid.transform
-        aspect = math.hypot(a, c) / math.hypot(b, d)
-        aspect *= max(math.cos(math.radians(np.mean(grid.extent[1::2]))), 0.05) if crs.isGeographic() else 1
-        hectares = area.corners(Window(0, 0, grid.width, grid.height))[1, 1] if area.in_hectares else math.nan
+        grid = self.counts.pixel_area.grid
+        aspect, metres = cell_shape(grid)
         names = [name for name, own in self.codes.items() if own]
         cells = self.index(self.counts.preview)
         return MapPreview(
-            cells[::-1] if d > 0 else cells,
+            cells[::-1] if grid.transform[5] > 0 else cells,
             {name: colours.get(name) or colour(index) for index, name in enumerate(names)},
             aspect,
-            100 * math.sqrt(hectares * aspect) * self.counts.preview_step,
+            metres * self.counts.preview_step,
         )
 
     def description(self) -> str:
@@ -68,3 +65,13 @@ class MappedClasses:
         return f"{size}, in {crs.description() or 'a custom CRS'}{f' ({crs.authid()})' * bool(crs.authid())}. " + (
             how if area.is_uniform else "Areas are measured on the ellipsoid."
         )
+
+
+def cell_shape(grid: Grid) -> tuple[float, float]:
+    """A pixel's width over its height on the ground, and its width in metres; NaN without a CRS."""
+    area, (_, a, b, _, c, d) = PixelArea.of(grid), grid.transform
+    aspect = math.hypot(a, c) / math.hypot(b, d)
+    if QgsCoordinateReferenceSystem.fromWkt(grid.crs).isGeographic():
+        aspect *= max(math.cos(math.radians(np.mean(grid.extent[1::2]))), 0.05)
+    hectares = area.corners(Window(0, 0, grid.width, grid.height))[1, 1] if area.in_hectares else math.nan
+    return aspect, 100 * math.sqrt(hectares * aspect)

@@ -42,9 +42,11 @@ class Scoring:
         scores = with_overlaps(sampled.samples, detect(sampled.samples, progress.part(0.375, 1)))
         warn_not_assessed(scores.not_assessed, progress)
         scoring = cls(detector, job, review, sampled, scores)
+        probable = sum(bool(suspect.probable) for suspect in scores.suspects)
         progress.info(
             f"{scoring.doubtful_count:,} of {len(scoring.assessed):,} assessed pixels score below {DOUBTFUL}. "
-            f"{counted(len(scores.suspects), 'suspect')} to review."
+            f"{counted(len(scores.suspects), 'suspect')} to review"
+            + (f", with {probable:,} probably wrong." if detector.calibrated else ".")
         )
         return scoring
 

@@ -18,7 +18,7 @@ import numpy as np
 from second_opinion.plugin.core.api import Ground, Method, Reviewed, Samples, Study, evaluate, select_bands
 from second_opinion.plugin.core.datasets import glacier
 from second_opinion.plugin.core.learning.subclasses import split_classes
-from training.fit_check import samples_of
+from training.examples import samples_of
 
 from ..accuracy.referee import cases
 from .rare_class import plant_in_rare_class, rare_class

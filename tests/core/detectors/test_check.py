@@ -5,8 +5,6 @@ import pytest
 from scipy import ndimage
 
 from second_opinion.plugin.core.detectors.check import check
-from second_opinion.plugin.core.detectors.check import subsample as thinning
-from second_opinion.plugin.core.detectors.check.suspects import MAX_OF_A_PAIR
 from second_opinion.plugin.core.enums import Kind
 from second_opinion.plugin.core.errors import Cancelled, SecondOpinionError
 from second_opinion.plugin.core.progress import Progress
@@ -55,7 +53,7 @@ def test_good_labels_are_left_alone():
     [
         (lambda s: s.feature == 5, 2, Kind.WHOLE, 2),
         (lambda s: disc(s, 5, 3.5), 3, Kind.PART, 3),
-        (lambda s: (s.feature == 5) & (s.row < 8), 3, Kind.PART, 3),
+        (lambda s: (s.feature == 5) & (s.row < 10), 3, Kind.PART, 3),
         (lambda s: (s.feature == 5) & (s.row == 0), 0, Kind.EDGE, 0),
         (lambda s: disc(s, 5, 3.5), 4, Kind.FOREIGN, None),
     ],
@@ -70,12 +68,6 @@ def test_one_mistake_is_one_suspect_of_its_kind(place, ground, kind, suggested):
     assert scores.confidence[wrong].max() < 0.5 < scores.confidence[~wrong].min()
     assert first.reason.endswith(".")
     assert not any(wrong[suspect.pixels].any() for suspect in scores.suspects[1:])
-
-
-def test_a_polygon_that_is_mostly_wrong_is_asked_first():
-    samples = squares()
-    wrong = (samples.feature == 5) & (samples.row < 10)
-    assert np.isin(np.flatnonzero(wrong), check(covered(samples, wrong, 3)).suspects[0].pixels).all()
 
 
 def test_wrong_points_in_a_table_without_positions():
@@ -99,15 +91,19 @@ def test_a_diagonal_line_holds_together():
 def test_scenes_that_share_positions_do_not_touch():
     wrong = disc(squares(), 5, 3.5)
     apart = covered(squares(), wrong, 3)
-    stacked = replace(apart, col=apart.col % (SIDE + 2) + 50_000, row=apart.row + 50_000, scene=apart.feature)
-    assert np.array_equal(check(stacked).confidence, check(apart).confidence)
+    stacked = replace(apart, col=apart.col % (SIDE + 2) + 50_000, row=apart.row + 48_000, scene=apart.feature)
+    scores = check(stacked)
+    assert overlap(scores.suspects[0], wrong) > 0.95
+    assert (scores.findings.across < 0).all()
+    assert np.array_equal(scores.confidence, check(replace(stacked, row=apart.row)).confidence)
 
 
 def test_a_very_large_polygon_keeps_the_outline_of_its_mistake():
     samples = squares(count=8, side=140)
-    assert thinning.MAX_PIXELS < 140**2
     wrong = disc(samples, 5, 30)
-    first = check(covered(samples, wrong, 3)).suspects[0]
+    scores = check(covered(samples, wrong, 3))
+    first = scores.suspects[0]
+    assert scores.model.step.min() > 1
     assert first.kind is Kind.PART
     assert overlap(first, wrong) > 0.98
 
@@ -164,9 +160,8 @@ def test_an_inseparable_pair_does_not_fill_the_queue():
     given[:5] = 2
     suspects = check(Samples.of(spectra, given)).suspects
     assert sorted(suspect.pixels[0] for suspect in suspects[:5]) == [0, 1, 2, 3, 4]
-    blurred = [suspect for suspect in suspects if given[suspect.pixels[0]] < 2 and suspect.kind is Kind.PIXEL]
-    assert 0 < len(blurred) <= MAX_OF_A_PAIR
-    assert "hardly tells the two apart" in blurred[0].reason
+    assert not any(suspect.probable for suspect in suspects[5:])
+    assert len(suspects[5:]) <= 2
 
 
 def test_the_seed_fixes_the_result_and_band_units_do_not_matter():

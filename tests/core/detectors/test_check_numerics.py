@@ -1,17 +1,15 @@
 """The check's closed forms, held against refits by scikit-learn and scipy."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from scipy import ndimage, special, stats
-from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import LogisticRegression
-from sklearn.neighbors import KNeighborsClassifier
 
 from second_opinion.plugin.core.detectors.check import classifiers
-from second_opinion.plugin.core.detectors.check import classifiers as polygon_distances
-from second_opinion.plugin.core.detectors.check.regions import grow, touching
+from second_opinion.plugin.core.detectors.check.ensemble import Stack
+from second_opinion.plugin.core.detectors.check.pixels import Pixels
+from second_opinion.plugin.core.detectors.check.regions import touching
+from second_opinion.plugin.core.detectors.check.segments import grow
 from support.clouds import clouds
 
 AXES = np.eye(4, dtype=np.float32)
@@ -20,57 +18,52 @@ AXES = np.eye(4, dtype=np.float32)
 @pytest.fixture
 def pixels():
     spectra, given, _ = clouds(sizes=(40, 30, 50), apart=2)
-    weight = np.random.default_rng(1).uniform(0.3, 1.5, len(given))
-    return classifiers.Pixels(spectra.astype(np.float32), given, np.arange(len(given)) // 5, weight)
+    zeros, none = 0 * given, np.empty((len(given), 0))
+    return Pixels(
+        spectra.astype(np.float32), none, none, given, np.arange(len(given)) // 5, zeros, zeros + 1, zeros > 0
+    )
 
 
-def test_linear_votes_are_logistic_regression(pixels):
-    design = np.c_[pixels.points, np.ones(len(pixels))]
-    model = LogisticRegression(fit_intercept=False, tol=1e-8).fit(design, pixels.label, pixels.weight)
-    assert classifiers.Linear(pixels, 3).votes(pixels) == pytest.approx(model.predict_proba(design), abs=2e-3)
-
-
-def test_kernel_votes_are_those_of_a_fit_without_the_fold(pixels):
-    fold = np.arange(pixels.region.max() + 1) % 4
-    gram = 1 / (1 + ((pixels.points[:, None] - pixels.points) ** 2).sum(axis=2)) ** 2
-    votes = classifiers.Kernel(pixels, 3, AXES, pixels.points, fold).votes(pixels)
-    for held in fold[pixels.region] == np.arange(4)[:, None]:
-        model = KernelRidge(alpha=classifiers.Kernel.RIDGE, kernel="precomputed")
-        model.fit(gram[~held][:, ~held], np.eye(3)[pixels.label[~held]], pixels.weight[~held])
-        assert votes[held] == pytest.approx(model.predict(gram[held][:, ~held]), abs=5e-3)
-
-
-def test_neighbours_vote_from_other_bodies_only(pixels):
-    pixels = replace(pixels, weight=np.ones(len(pixels)))
-    votes, distance = classifiers.Neighbours(pixels, 3, AXES).votes_and_distance(pixels)
-    held = pixels.region == 3
-    model = KNeighborsClassifier(np.count_nonzero(~held), weights=lambda d: (d**2 + 0.01) ** -4)
-    model.fit(pixels.points[~held], pixels.label[~held])
-    assert votes[held] == pytest.approx(model.predict_proba(pixels.points[held]), abs=1e-3)
-    assert distance[held] == pytest.approx(model.kneighbors(pixels.points[held], 1)[0].ravel() ** 2 + 0.01, abs=1e-3)
+def test_linear_scores_are_logistic_regression(pixels):
+    design = np.c_[pixels.spectrum, np.ones(len(pixels))]
+    model = LogisticRegression(fit_intercept=False, tol=1e-8).fit(design, pixels.label)
+    scores = classifiers.Linear(pixels.spectrum, pixels.label, 3).scores(pixels.spectrum)
+    assert special.softmax(scores, axis=1) == pytest.approx(model.predict_proba(design), abs=2e-3)
 
 
 @pytest.mark.skipif(not hasattr(stats, "multivariate_t"), reason="its reference came with scipy 1.6")
-def test_student_votes_are_those_of_clouds_without_the_pixel(pixels):
-    student = classifiers.Student(pixels, 3, AXES, np.ones(3))
+def test_student_scores_are_those_of_distributions_without_the_fold(pixels):
+    trust = np.random.default_rng(1).uniform(0.3, 1, len(pixels))
+    student, fold = classifiers.Student(pixels, trust, 3, AXES), pixels.fold(classifiers.Student.FOLDS)
+    votes = special.softmax(student.scores_and_distances(pixels.spectrum, fold)[0], axis=1)
     for held in (0, 45, 119):
         scores = []
         for label in range(3):
-            count = pixels.weight[pixels.label == label].sum()
-            rest = pixels[(pixels.label == label) & (np.arange(len(pixels)) != held)]
-            scatter = np.cov(rest.points.T, aweights=rest.weight, ddof=0) * rest.weight.sum() + student.PRIOR * AXES
-            centre = np.average(rest.points, axis=0, weights=rest.weight)
-            cloud = stats.multivariate_t(centre, scatter / (count + student.PRIOR), student.DEGREES)
-            scores.append(cloud.logpdf(pixels.points[held]) + np.log(count))
-        assert student.votes(pixels)[held] == pytest.approx(special.softmax(np.array(scores) / 2), abs=1e-4)
+            rest = (pixels.label == label) & (fold != fold[held])
+            points, count = pixels.spectrum[rest], trust[rest].sum()
+            scatter = np.cov(points.T, aweights=trust[rest], ddof=0) * count + student.PRIOR * AXES
+            centre = np.average(points, axis=0, weights=trust[rest])
+            distribution = stats.multivariate_t(centre, scatter / (count + student.PRIOR), student.DEGREES)
+            scores.append(distribution.logpdf(pixels.spectrum[held]) + np.log(count + 0.1))
+        assert votes[held] == pytest.approx(special.softmax(np.array(scores) / 2), abs=1e-3)
+
+
+def test_stacking_learns_one_sided_errors_and_ignores_a_useless_classifier():
+    rng = np.random.default_rng(0)
+    truth = rng.integers(2, size=4000)
+    given = np.where((truth == 0) & (rng.random(4000) < 0.3), 1, truth)
+    terms = (np.array([4 * np.eye(2)[truth], np.zeros((4000, 2))]) + rng.normal(size=(2, 4000, 2))).astype(np.float32)
+    stack = Stack.fit(terms, given, np.ones(4000))
+    assert stack.transition == pytest.approx(np.array([[0.7, 0.3], [0, 1]]), abs=0.03)
+    assert stack.slopes[1] < 0.15 * stack.slopes[0]
 
 
 def test_a_polygon_left_out_in_closed_form_is_as_far_as_from_a_refit(pixels):
-    means, label, size = pixels.points.astype(float), pixels.label, 2 + np.arange(len(pixels)) % 30
+    means, label, size = pixels.spectrum.astype(float), pixels.label, 2 + np.arange(len(pixels)) % 30
     rest = np.arange(len(label)) != 7
     one = means[7:8], label[7:8], size[7:8]
-    closed = polygon_distances.PolygonDistances(means, label, size, 3, np.eye(4)).distances(*one, np.array([True]))
-    refit = polygon_distances.PolygonDistances(means[rest], label[rest], size[rest], 3, np.eye(4)).distances(
+    closed = classifiers.RegionDistances(means, label, size, 3, np.eye(4)).distances(*one, np.array([True]))
+    refit = classifiers.RegionDistances(means[rest], label[rest], size[rest], 3, np.eye(4)).distances(
         *one, np.array([False])
     )
     assert np.ravel(closed) == pytest.approx(np.ravel(refit), rel=0.01)  # the degrees of freedom differ by one
@@ -85,7 +78,6 @@ def test_the_tree_ends_in_the_connected_regions(noise):
     tree = grow(noise * rng.normal(size=(len(row), 3)).astype(np.float32), links)
     regions = np.bincount(ndimage.label(mask, np.ones((3, 3)))[0][mask])[1:]
     assert sorted(tree.sums(np.ones(len(row)))[tree.parent < 0]) == sorted(regions)
-    assert tree.inner_links.sum() == links.shape[1]
 
 
 def test_a_faint_patch_is_a_piece_of_the_tree():

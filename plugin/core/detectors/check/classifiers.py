@@ -1,13 +1,17 @@
-"""Four views of which class a pixel looks like. Each gives (pixels, classes) votes that add up to about 1."""
+"""Classifiers that say what a pixel looks like without having seen the labels around it."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from functools import lru_cache, reduce
 
 import numpy as np
 from scipy import linalg, optimize
 
-from ...numerics.groups import members
+from ...numerics.groups import (
+    members,
+    run_starts,
+)
 from ...numerics.linalg import (
     group_centres,
     group_sums,
@@ -20,166 +24,203 @@ from ...numerics.linalg import (
     squared_lengths,
 )
 from ...numerics.threads import blocks
-from ...progress import SILENT, Progress
+from .pixels import BUFFER, Pixels
 
-_CELLS = 2**18  # of a temporary table, so that it stays in the processor's cache
+KERNELS = ("spectrum", "neighbourhood", "nearby", "position")
+Share = list[np.ndarray]
+_CHUNK = 128
+_NONE = np.empty(0, int)
+_CELLS = 2**16  # of a temporary table, so that it stays in the processor's cache
 _PRIOR = 10  # polygons' worth of the covariance within polygons, in the covariance between them
 
 
-@dataclass(frozen=True)
-class Pixels:
-    points: np.ndarray  # (pixels, columns) float32
-    label: np.ndarray
-    region: np.ndarray
-    weight: np.ndarray  # in the fit; 0 for a pixel that took no part in it
+class Kernels:
+    """How alike pixels are to the references, in four ways. Each falls off exponentially with a distance."""
 
-    def __len__(self) -> int:
-        return len(self.label)
+    def __init__(self, references: Pixels, spectrum_axes: np.ndarray, scale: np.ndarray, spacing: float) -> None:
+        """`scale` is for the spectrum and the surroundings side by side. `spacing` is 0 without positions."""
+        self._axes, self._scale, self._spacing = spectrum_axes, scale, spacing
+        self._centre = np.hstack([references.spectrum, references.surroundings]).mean(axis=0)
+        self._references = [_right(each) for each in self._coordinates(references)]
+        self._position = references.position
 
-    def __getitem__(self, which: np.ndarray | slice) -> Pixels:
-        return Pixels(self.points[which], self.label[which], self.region[which], self.weight[which])
+    def in_chunks(self, pixels: Pixels) -> Iterator[tuple[slice, np.ndarray]]:
+        """(kernels, pixels, references) for a few pixels at a time. The table is written over for the next."""
+        points = [_left(each) for each in self._coordinates(pixels)]
+        tables = np.zeros((len(KERNELS), _CHUNK, len(self._position)), np.float32)
+        for chunk in blocks(len(pixels), _CHUNK):
+            table = tables[:, : chunk.stop - chunk.start]
+            for out, left, right in zip(table, points, self._references):
+                _decay(product(left[chunk], right), out)
+            if self._spacing:
+                _decay(self._apart(pixels.position[chunk]), table[2])
+                np.multiply(table[2], table[2], out=table[3])
+                table[2] += 0.15
+                table[2] *= table[1]
+            else:
+                table[2] = table[1]
+            yield chunk, table
 
-    def in_chunks(self, columns: int) -> list[Pixels]:
-        return [self[chunk] for chunk in blocks(len(self), max(64, _CELLS // columns))]
+    def _apart(self, position: np.ndarray) -> np.ndarray:
+        """Squared distances, about a nearby origin, since float32 cannot square a mosaic's coordinates."""
+        here, there = ((each - position[0]) / (2 * self._spacing) for each in (position, self._position))
+        precision = np.float32 if np.abs(here).max() < 4 else np.float64
+        squared = product(_left(here.astype(precision)), _right(there.astype(precision)))
+        return np.minimum(
+            squared, 200, out=squared
+        )  # so that the kernel stays clear of subnormal numbers, which are slow
+
+    def _coordinates(self, pixels: Pixels) -> tuple[np.ndarray, np.ndarray]:
+        both = np.hstack([pixels.spectrum, pixels.surroundings])
+        return pixels.spectrum @ self._axes, (both - self._centre) * self._scale
+
+
+def _left(points: np.ndarray) -> np.ndarray:
+    """Times `_right` of other points, it gives the squared distances."""
+    return np.column_stack([points, squared_lengths(points), np.ones(len(points), points.dtype)])
+
+
+def _right(points: np.ndarray) -> np.ndarray:
+    return np.vstack([-2 * points.T, np.ones(len(points), points.dtype), squared_lengths(points)])
+
+
+def _decay(squared: np.ndarray, out: np.ndarray) -> None:
+    np.sqrt(np.abs(squared, out=squared), out=out)
+    np.exp(np.negative(out, out=out), out=out)
+
+
+class KernelRidge:
+    """Regression of the class indicators on the references, for each kernel. Any are held out in closed form."""
+
+    RIDGE = 0.3
+
+    def __init__(self, kernels: Kernels, references: Pixels, trust: np.ndarray, classes: int) -> None:
+        self._kernels, self._references = kernels, references
+        gram = np.concatenate([table.copy() for _, table in kernels.in_chunks(references)], axis=1)
+        self._inverse = np.array([_inverse(each + np.diag(self.RIDGE / trust).astype(np.float32)) for each in gram])
+        indicators = np.eye(classes, dtype=np.float32)[references.label]
+        self._slopes = np.array([product(each, indicators) for each in self._inverse])
+        regions, number = np.unique(references.region, return_inverse=True)
+        self._of_region = dict(zip(regions.tolist(), members(number)))
+
+    def votes(self, pixels: Pixels) -> tuple[np.ndarray, np.ndarray]:
+        """(kernels, pixels, classes) with each pixel's block held out, and the same with its whole region held out."""
+        kernels, _, classes = self._slopes.shape
+        regions, region = np.unique(pixels.region, return_inverse=True)
+        held = [self._of_region.get(each, _NONE) for each in regions.tolist()]
+        only = np.array([each[0] if len(each) == 1 else -1 for each in held])[region]
+        group = np.where(np.array([len(each) > 1 for each in held])[region], pixels.hold_out, -1)
+        order = np.argsort(group, kind="stable")
+        pixels, region, only, group = pixels[order], region[order], only[order], group[order]
+
+        @lru_cache(maxsize=1)
+        def region_share(number: int) -> Share:
+            return self._share(held[number])
+
+        @lru_cache(maxsize=1)
+        def block_share(number: int) -> Share:
+            start, end = np.searchsorted(group, [number, number + 1])
+            place, rows = pixels.position[start:end], held[region[start]]
+            others = self._references.position[rows]
+            outside = np.maximum(place.min(axis=0) - others, others - place.max(axis=0)).max(axis=1)
+            return self._share(rows[outside <= BUFFER * pixels.step[start]])
+
+        votes = np.empty((2, kernels, len(pixels), classes), np.float32)
+        for chunk, table in self._kernels.in_chunks(pixels):
+            both = np.array([[product(*pair) for pair in zip(table, self._slopes)]] * 2)
+            if only[chunk].max() >= 0:  # as for points, which so need no loop
+                one = only[chunk]
+                pull = np.einsum("kpr,kpr->kp", table, self._inverse[:, one]) / self._inverse[:, one, one] * (one >= 0)
+                both -= pull[..., None] * self._slopes[:, one]
+            starts = np.flatnonzero(run_starts(group[chunk])).tolist()
+            for start, end in zip(starts, [*starts[1:], table.shape[1]]):
+                first = chunk.start + start
+                if group[first] >= 0:
+                    pull = _votes_of(region_share(region[first]), table[:, start:end])
+                    both[1, :, start:end] -= pull
+                    if pixels.block[first]:
+                        pull = _votes_of(block_share(group[first]), table[:, start:end])
+                    both[0, :, start:end] -= pull
+            votes[:, :, order[chunk]] = both
+        return votes[0], votes[1]
+
+    def _share(self, held: np.ndarray) -> Share:
+        """What these references add to the slopes of a fit that never saw them, as one factor or two."""
+        rows = self._inverse[:, held]
+        factors = [rows.transpose(0, 2, 1), np.linalg.solve(rows[:, :, held], self._slopes[:, held])]
+        return factors if len(held) <= self._slopes.shape[2] else [np.array([product(*pair) for pair in zip(*factors)])]
+
+
+def _votes_of(share: Share, table: np.ndarray) -> np.ndarray:
+    return np.array([reduce(product, factors) for factors in zip(table, *share)])
+
+
+def _inverse(matrix: np.ndarray) -> np.ndarray:
+    factor = linalg.cholesky(matrix.T, overwrite_a=True, check_finite=False)
+    upper = linalg.lapack.spotri(factor, overwrite_c=True)[0]
+    upper[np.abs(upper) < 1e-12] = 0  # products with these would be subnormal
+    return upper + upper.T - np.diag(np.diag(upper))
+
+
+class Student:
+    """A heavy-tailed distribution for each class, fitted once without each fold."""
+
+    FOLDS = 7
+    PRIOR = 15  # pixels' worth of the pooled covariance in each class's own
+    DEGREES = 5
+
+    def __init__(self, references: Pixels, trust: np.ndarray, classes: int, axes: np.ndarray) -> None:
+        """`axes` whiten the pooled covariance."""
+        self.axes, columns, label = axes, axes.shape[1], references.label
+        points, fold = references.spectrum @ axes, references.fold(self.FOLDS)
+        self._fits = []
+        for held in range(self.FOLDS):
+            weight = trust * np.where(fold == held, 1e-4, 1)  # so that a class within one fold keeps its centre
+            count, centres = np.bincount(label, weight, classes), group_centres(label, points, weight, classes)
+            offset = (points - centres[label]) * np.sqrt(weight)[:, None]
+            scatter = (in_group_columns(offset, label, classes).T @ offset).reshape(classes, columns, columns)
+            covariance = (scatter + self.PRIOR * np.eye(columns)) / (count + self.PRIOR)[:, None, None]
+            whiten = np.linalg.cholesky(np.linalg.inv(covariance))
+            log_weight = np.log(count + 0.1) + np.log(np.einsum("cii->ci", whiten)).sum(axis=1)
+            fit = np.hstack(list(whiten)), np.einsum("ci,cij->cj", centres, whiten).ravel(), log_weight
+            self._fits.append([each.astype(np.float32) for each in fit])
+
+    def scores_and_distances(self, spectrum: np.ndarray, fold: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """(pixels, classes) log densities, and log squared Mahalanobis distances, about 0 for a typical member."""
+        columns, points = self.axes.shape[1], spectrum @ self.axes
+        distance = np.empty((len(points), len(self._fits[0][2])), np.float32)
+        for (whiten, centres, _), rows in zip(self._fits, members(fold)):
+            for chunk in blocks(len(rows), max(64, 4 * _CELLS // len(centres))):
+                offset = product(points[rows[chunk]], whiten) - centres
+                distance[rows[chunk]] = squared_lengths(offset.reshape(len(offset), -1, columns))
+        log_weight = np.array([fit[2] for fit in self._fits])[fold]
+        scores = log_weight - (columns + self.DEGREES) / 2 * np.log(self.DEGREES + distance)
+        return scores / 2, np.log(distance / columns + 0.1)  # halved, since real classes are not as tidy
 
 
 class Linear:
     """Multinomial logistic regression. It is too stiff to learn a wrong polygon, so nothing is held out."""
 
-    def __init__(self, fit: Pixels, classes: int, steps: int = 30, progress: Progress = SILENT) -> None:
-        design = np.column_stack([fit.points, np.ones(len(fit), np.float32)])
-        weight = fit.weight.astype(np.float32)
-        weighted = design * weight[:, None]
+    def __init__(self, points: np.ndarray, label: np.ndarray, classes: int) -> None:
+        design = np.column_stack([points, np.ones(len(points), np.float32)])
         # In these units the loss curves alike in all directions, and a few steps are enough.
-        unit = 1 / np.sqrt(1 + 0.01 * (weighted * design).sum(axis=0))[:, None]
-        observed = group_sums(fit.label, weighted, classes).T
+        unit = 1 / np.sqrt(1 + 0.01 * (design**2).sum(axis=0))[:, None]
+        observed = group_sums(label, design, classes).T
 
         def loss(flat: np.ndarray) -> tuple[float, np.ndarray]:
-            progress.stop_if_cancelled()
             slopes = (flat.reshape(-1, classes) * unit).astype(np.float32)
             votes = softmax(product(slopes.T, design.T).T)
-            value = (slopes**2).sum() / 2 - np.sum(weight * np.log(own(votes, fit.label)), dtype=np.float64)
-            return value, ((product(weighted.T, votes) - observed + slopes) * unit).ravel().astype(np.float64)
+            value = (slopes**2).sum() / 2 - np.sum(np.log(own(votes, label)), dtype=np.float64)
+            return value, ((product(design.T, votes) - observed + slopes) * unit).ravel().astype(np.float64)
 
-        start = np.zeros(len(unit) * classes)
-        best = optimize.minimize(loss, start, jac=True, method="L-BFGS-B", options={"maxiter": steps}).x
-        self._slopes = (best.reshape(-1, classes) * unit).astype(np.float32)
+        best = optimize.minimize(
+            loss, np.zeros(len(unit) * classes), jac=True, method="L-BFGS-B", options={"maxiter": 30}
+        )
+        self._slopes = (best.x.reshape(-1, classes) * unit).astype(np.float32)
 
-    def votes(self, pixels: Pixels) -> np.ndarray:
+    def scores(self, points: np.ndarray) -> np.ndarray:
         # Transposed twice, since numpy is slow to reduce along short rows.
-        return softmax((self._slopes[:-1].T @ pixels.points.T).T + self._slopes[-1])
-
-
-class Student:
-    """A heavy-tailed cloud for each class. A pixel is left out of its own class's cloud, in closed form."""
-
-    PRIOR = 10  # pixels' worth of the pooled covariance in each class's own
-    DEGREES = 5
-
-    def __init__(self, fit: Pixels, classes: int, axes: np.ndarray, unit_weight: np.ndarray) -> None:
-        """`axes` whiten the pooled covariance. `unit_weight` is the weight that counts as one pixel, by class."""
-        self._axes, self._unit_weight = axes, unit_weight
-        points, weight = fit.points @ axes, fit.weight / unit_weight[fit.label]
-        self._count = np.bincount(fit.label, weight, classes) + 1e-9
-        centres = group_centres(fit.label, points, weight, classes)
-        offset = (points - centres[fit.label]) * np.sqrt(weight)[:, None]
-        scatter = np.array([offset[rows].T @ offset[rows] for rows in members(fit.label, classes)])
-        scatter += self.PRIOR * np.eye(axes.shape[1])
-        self._whiten = np.linalg.cholesky(np.linalg.inv(scatter)).astype(np.float32)
-        self._side_by_side = np.hstack(list(self._whiten))
-        self._centres = np.einsum("ci,cij->cj", centres, self._whiten).astype(np.float32)
-        log_volume = np.linalg.slogdet(scatter / (self._count + self.PRIOR)[:, None, None])[1] / 2
-        self._offset = (np.log(self._count) - log_volume).astype(np.float32)
-
-    def votes(self, pixels: Pixels) -> np.ndarray:
-        return np.vstack([self._votes(chunk) for chunk in pixels.in_chunks(self._centres.size)])
-
-    def remoteness(self, points: np.ndarray, label: np.ndarray) -> np.ndarray:
-        """The log squared Mahalanobis distance from each point to one class; about 0 for a typical member."""
-        classes, columns = self._centres.shape
-        offset = in_group_columns(points @ self._axes, label, classes) @ self._whiten.reshape(-1, columns)
-        offset -= self._centres.take(label, 0)
-        return np.log(squared_lengths(offset) * (self._count + self.PRIOR)[label] / columns + 0.1)
-
-    def _votes(self, pixels: Pixels) -> np.ndarray:
-        columns, given = self._axes.shape[1], (np.arange(len(pixels)), pixels.label)
-        offset = product(pixels.points @ self._axes, self._side_by_side) - self._centres.ravel()
-        distance = squared_lengths(offset.reshape(len(pixels), -1, columns))
-        weight, count = pixels.weight / self._unit_weight[pixels.label], self._count[pixels.label]
-        stretch = count / np.maximum(count - weight, 0.1 * count)
-        shrink = np.maximum(1 - weight * stretch * distance[given], 0.01)
-        distance[given] *= stretch**2 / shrink
-        distance *= (self._count + self.PRIOR).astype(np.float32)
-        score = self._offset - (columns + self.DEGREES) / 2 * np.log(self.DEGREES + distance)
-        score[given] -= np.log(shrink) / 2
-        return softmax(score / 2)  # halved, since real classes are not as tidy as the clouds
-
-
-class Kernel:
-    """Kernel ridge regression on landmarks. A pixel is judged by a fit that saw nothing of its body's fold."""
-
-    RIDGE = 0.3
-
-    def __init__(self, fit: Pixels, classes: int, axes: np.ndarray, landmarks: np.ndarray, fold: np.ndarray) -> None:
-        """`fold` gives each body's."""
-        self._axes, self._landmarks, self._fold = axes, landmarks @ axes, fold
-        root = np.sqrt(fit.weight)[:, None]
-        design = self.likeness(fit.points) * root
-        folds = members(fold[fit.region], fold.max() + 1)
-        # A fold is held out by taking its share from one Gram matrix, and not by a new fit.
-        grams = [product(part.T, part) for part in (design[rows] for rows in folds)]
-        targets = [group_sums(fit.label[rows], design[rows] * root[rows], classes).T for rows in folds]
-        # In float32, the distances within a tight class far from the others, such as snow, make no valid kernel.
-        exact = self._landmarks.astype(float)
-        penalty = (1 + np.abs(squared_distances(exact, exact))) ** -2
-        gram = sum(grams) + self.RIDGE * penalty + 1e-3 * np.eye(len(landmarks))
-        target = sum(targets)
-        self._slopes = [
-            linalg.cho_solve(linalg.cho_factor(gram - held_gram), target - held_target).astype(np.float32)
-            for held_gram, held_target in zip(grams, targets)
-        ]
-
-    def likeness(self, points: np.ndarray) -> np.ndarray:
-        """(points, landmarks) of a rational quadratic kernel, whose long tail also reaches outliers."""
-        table = squared_distances(points @ self._axes, self._landmarks)
-        np.abs(table, out=table)
-        table += 1
-        table *= table
-        return np.reciprocal(table, out=table)
-
-    def votes(self, pixels: Pixels) -> np.ndarray:
-        votes = np.empty((len(pixels), self._slopes[0].shape[1]), np.float32)
-        for slopes, rows in zip(self._slopes, members(self._fold[pixels.region])):
-            for chunk in blocks(len(rows), _CELLS // len(slopes)):
-                votes[rows[chunk]] = product(self.likeness(pixels.points[rows[chunk]]), slopes)
-        return votes
-
-
-class Neighbours:
-    """Votes of reference pixels outside the pixel's own body, which fall off steeply with distance."""
-
-    def __init__(self, references: Pixels, classes: int, axes: np.ndarray) -> None:
-        """The references' weights are their votes."""
-        self._axes, self._references, self._points = axes, references, references.points @ axes
-        self._ballots = np.zeros((len(references), classes), np.float32)
-        self._ballots[np.arange(len(references)), references.label] = references.weight
-
-    def votes_and_distance(self, pixels: Pixels) -> tuple[np.ndarray, np.ndarray]:
-        """The votes, and the squared distance to the nearest reference of any class."""
-        votes, distance = zip(*map(self._look, pixels.in_chunks(len(self._points))))
-        return np.vstack(votes), np.concatenate(distance)
-
-    def _look(self, pixels: Pixels) -> tuple[np.ndarray, np.ndarray]:
-        table = squared_distances(pixels.points @ self._axes, self._points)
-        np.abs(table, out=table)
-        table += 0.01
-        np.putmask(table, pixels.region[:, None] == self._references.region, 1e6)
-        nearest = table.min(axis=1)
-        np.divide(nearest[:, None], table, out=table)
-        table *= table
-        table *= table
-        votes = product(table, self._ballots)
-        return votes / votes.sum(axis=1, keepdims=True), nearest
+        return product(self._slopes[:-1].T, points.T).T + self._slopes[-1]
 
 
 def _reliability(size: np.ndarray) -> np.ndarray:
@@ -187,7 +228,7 @@ def _reliability(size: np.ndarray) -> np.ndarray:
     return size / (size + 3)
 
 
-class PolygonDistances:
+class RegionDistances:
     """A polygon is left out of its class's centre and of the covariance, in closed form."""
 
     def __init__(self, means: np.ndarray, label: np.ndarray, size: np.ndarray, classes: int, prior: np.ndarray) -> None:

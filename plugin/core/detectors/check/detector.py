@@ -1,73 +1,162 @@
-"""The check from start to finish."""
+"""The check from start to finish, and of one new label by a model that was kept."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
+from ...enums import Support
+from ...imagery import NativeImagery
 from ...messages import counted
+from ...numerics.groups import (
+    look_up,
+    means,
+)
 from ...numerics.threads import in_threads, one_blas_thread
 from ...progress import SILENT, Progress
-from ...samples import Samples
-from ...scores import Scores
-from .ensemble import Ensemble
-from .error_model import ErrorModel, PixelProbabilities, on_points, on_polygons, shipped
+from ...samples import Samples, place
+from ...scores import Scores, on_native_pixels
+from .error_model import ErrorModel, shipped
+from .findings import BY_CELL, BY_PIXEL, Findings, assess
+from .model import Model
+from .offset import Move, offset
+from .pixels import Pixels
 from .regions import Regions
-from .separability import INSEPARABLE, separability
-from .subsample import thinned
+from .subsample import Thinning, overall_step
 from .suspects import queue
 
-MIN_PIXELS = 3
-_BLOCK, _BLOCK_CELLS = 32_768, 2**21  # pixels, and pixels times classes
+MIN_PIXELS = 3  # of a class, for it to be assessed
+_BLOCK, _BLOCK_CELLS = 16_384, 2**20  # pixels, and pixels times classes
+_NEW_PIXELS = 2048  # about so many of a new label are assessed
 
 
 @dataclass(frozen=True)
 class CheckScores(Scores):
-    sample_label: np.ndarray = field(default_factory=lambda: np.empty(0, int))  # of the pixels fitted on
-    sample_votes: np.ndarray = field(default_factory=lambda: np.empty((0, 0)))  # (those pixels, classes)
+    support: np.ndarray  # (pixels,) values of `Support`
+    looks_like: np.ndarray  # (pixels,) the likeliest class by the imagery alone, held out
+    model: Model
+    findings: Findings  # its `BY_CELL` values are in the rows of the model's samples
+    offset: tuple[float, float] = (0, 0)  # the rows and columns of the first scene by which to move the labels
+
+    def of_rows(self, rows: np.ndarray) -> CheckScores:
+        return replace(super().of_rows(rows), support=self.support[rows], looks_like=self.looks_like[rows])
 
 
 def check(
     samples: Samples, *, seed: int = 0, progress: Progress = SILENT, error_model: ErrorModel | None = None
 ) -> CheckScores:
-    """The probability that each label is right, and the likely mistakes. Only benchmarks pass their own `judges`."""
+    """The probability that each label is right, and the likely mistakes. Only benchmarks pass an `error_model`."""
     samples.require_two_classes()
     # A stream of its own: labels that were simulated from the same seed would steer the sample.
     rng = np.random.default_rng(np.random.SeedSequence(seed).spawn(1)[0])
     with one_blas_thread():
-        coarse, stand_in = thinned(samples, Regions.of(samples), progress.part(0, 0.1))
-        ensemble = Ensemble(coarse, Regions.of(coarse), rng, progress.part(0.1, 0.2))
-        probabilities = _probabilities(ensemble, error_model or shipped(), progress.part(0.2, 0.9))
-        unknown = _not_assessed(samples, ensemble)
-        unassessed = np.isin(np.arange(len(samples.classes)), list(unknown))[coarse.label]
-        probabilities.doubt[unassessed], probabilities.mistake[unassessed] = np.nan, -1
-        inseparable = separability(ensemble.sample_votes, ensemble.sample.label) < INSEPARABLE
-        suspects = queue(ensemble, probabilities, stand_in, samples.reviewed, inseparable, progress.part(0.9, 1))
-    confidence = 1 - probabilities.doubt[stand_in]
-    confidence[samples.confirmed] = 1
+        regions = Regions.of(samples)
+        thinning = Thinning.of(samples, regions, overall_step(len(samples)), progress.part(0, 0.05))
+        coarse = samples.only(thinning.kept) if len(thinning.kept) < len(samples) else samples
+        model = Model(coarse, regions.only(thinning.kept), thinning.step, rng, progress.part(0.05, 0.35))
+        move = offset(samples, model.neighbourhood, rng, progress.part(0.35, 0.4)) if model.neighbourhood else (0, 0)
+        found = _assessed(
+            model, error_model or shipped(), model.labelled, coarse, model.regions, progress.part(0.4, 0.9)
+        )
+        found = _refined(found, model, samples, regions, thinning, progress.part(0.9, 0.97))
+        scores = _scores(model, samples, regions, _without_moved(found, samples, move))
     progress(1)
-    not_assessed = {samples.classes[label]: why for label, why in unknown.items()}
-    return CheckScores(confidence, suspects, not_assessed, ensemble.sample.label, ensemble.sample_votes)
+    return replace(scores, offset=_in_raster_pixels(move, samples))
 
 
-def _probabilities(ensemble: Ensemble, error_model: ErrorModel, progress: Progress) -> PixelProbabilities:
-    regions, count = ensemble.regions, len(ensemble.samples)
-    pixels = int(np.clip(min(count // 2 + 1, _BLOCK_CELLS // len(ensemble.samples.classes)), 2048, _BLOCK))
-    jobs = [(on_polygons, rows) for rows in regions.in_blocks(regions.size > 1, pixels)]
-    jobs += [(on_points, rows) for rows in regions.in_blocks(regions.size == 1, pixels)]
-    probabilities = PixelProbabilities(*(np.empty(count, dtype) for dtype in (np.float32, np.int32, bool, bool)))
-    for (_, rows), block in zip(jobs, in_threads(lambda job: job[0](ensemble, error_model, job[1]), jobs, progress)):
-        for name, values in vars(block).items():
-            getattr(probabilities, name)[rows] = values
-    return probabilities
+def check_label(model: Model, samples: Samples) -> CheckScores | None:
+    """Of the pixels of one label that was drawn or changed since the fit. None if the model lacks its class.
+
+    The result's classes are those of the model's samples.
+    """
+    classes, name = model.samples.classes, samples.classes[samples.label[0]]
+    if name not in classes:
+        return None
+    label, feature = np.full(len(samples), classes.index(name)), np.zeros(len(samples), int)
+    return on_native_pixels(replace(samples, label=label, classes=classes, feature=feature), partial(_of_label, model))
 
 
-def _not_assessed(samples: Samples, ensemble: Ensemble) -> dict[int, str]:
-    if not ensemble.sample.points.any():
-        return dict.fromkeys(range(len(samples.classes)), "no band varies over the labelled pixels")
+def _of_label(model: Model, samples: Samples) -> CheckScores:
+    regions = Regions.of(samples)
+    thinning = Thinning.of(samples, regions, int(np.ceil(np.sqrt(len(samples) / _NEW_PIXELS))), SILENT)
+    coarse = samples.only(thinning.kept)
+    with one_blas_thread():
+        pixels = model.unseen(coarse, model.region_under(samples), thinning.step[0])
+        found = _assessed(model, shipped(), pixels.__getitem__, coarse, regions.only(thinning.kept), SILENT)
+    return _scores(model, samples, regions, _refined(found, model, samples, regions, thinning, SILENT))
+
+
+def _assessed(
+    model: Model,
+    error_model: ErrorModel,
+    pixels: Callable[[np.ndarray], Pixels],
+    samples: Samples,
+    regions: Regions,
+    progress: Progress,
+) -> Findings:
+    """For each of the samples, which are already thinned. `pixels` gives some of their rows."""
+    unknown = np.isin(samples.label, list(_not_assessed(model)))
+    size = int(np.clip(min(len(samples) // 2 + 1, _BLOCK_CELLS // len(samples.classes)), 2048, _BLOCK))
+    jobs = [rows for which in (regions.size > 1, regions.size == 1) for rows in regions.in_blocks(which, size)]
+
+    def work(rows: np.ndarray) -> Findings:
+        return assess(model, error_model, pixels(rows), samples.reviewed[rows] | unknown[rows])
+
+    parts, before = [], 0
+    for part in in_threads(work, jobs, progress):
+        parts.append(replace(part, suspect=np.where(part.suspect < 0, -1, part.suspect + before).astype(np.int32)))
+        before += len(part.rival)
+    found = Findings(*map(np.concatenate, zip(*(vars(part).values() for part in parts))))
+    found = found.of_rows(np.argsort(np.concatenate(jobs)), BY_PIXEL + BY_CELL)
+    found.doubt[unknown], found.support[unknown] = np.nan, Support.CANNOT_TELL
+    return found
+
+
+def _refined(
+    found: Findings, model: Model, samples: Samples, regions: Regions, thinning: Thinning, progress: Progress
+) -> Findings:
+    """From the cells of the coarse grids to every pixel."""
+    found = found.of_rows(thinning.refined(samples, regions, found.doubt, model.spread, progress), BY_PIXEL)
+    found.doubt[samples.confirmed], found.support[samples.confirmed] = 0, Support.SUPPORTED
+    return found
+
+
+def _without_moved(found: Findings, samples: Samples, move: Move) -> Findings:
+    """Without the suspects that moving the layer would mend, since the move is reported once for them all."""
+    rows = np.flatnonzero(found.suspect >= 0)
+    if move == (0, 0) or not len(rows):
+        return found
+    places = place(samples.row + move[0], samples.col + move[1], samples.scene)
+    order = np.argsort(places, kind="stable")
+    index, covered = look_up(places[order], place(samples.row[rows], samples.col[rows], samples.scene[rows]))
+    changes = ~covered | (samples.label[order[index]] != samples.label[rows])
+    # A point always leaves its pixel, which says nothing about its label.
+    changes &= (np.bincount(samples.feature)[samples.feature[rows]] > 1) & (samples.scene[rows] == 0)
+    suspect = found.suspect.copy()
+    suspect[rows[means(suspect[rows], changes)[suspect[rows]] > 0.6]] = -1
+    return replace(found, suspect=suspect)
+
+
+def _in_raster_pixels(move: Move, samples: Samples) -> tuple[float, float]:
+    native = samples.imagery.grids.transform[0, :, :2] if isinstance(samples.imagery, NativeImagery) else np.eye(2)
+    down, across = np.linalg.solve(native, move).tolist()
+    return down, across
+
+
+def _scores(model: Model, samples: Samples, regions: Regions, found: Findings) -> CheckScores:
+    suspects = queue(model, samples, found, regions)
+    not_assessed = {samples.classes[label]: why for label, why in _not_assessed(model).items()}
+    return CheckScores(1 - found.doubt, suspects, not_assessed, found.support, found.looks_like, model, found)
+
+
+def _not_assessed(model: Model) -> dict[int, str]:
+    if not model.ensemble.references.spectrum.any():
+        return dict.fromkeys(range(len(model.class_area)), "no band varies over the labelled pixels")
     return {
-        label: f"it has only {counted(size, 'labelled pixel')}, and at least {MIN_PIXELS} are needed"
-        for label, size in enumerate(samples.class_sizes.tolist())
+        label: f"it has only {counted(int(size), 'labelled pixel')}, and at least {MIN_PIXELS} are needed"
+        for label, size in enumerate(model.class_area)
         if size < MIN_PIXELS
     }

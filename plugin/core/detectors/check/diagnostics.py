@@ -12,9 +12,41 @@ from ...samples import Samples
 from ...scores import DOUBTFUL, doubtful_share
 from .detector import CheckScores
 from .regions import Regions
-from .separability import INSEPARABLE, separability
 
 MAX_CLASSES_SPLIT = 40  # the largest are tried
+CONFUSED = 0.1  # the share of a class that must look like another, for the pair to be listed
+# Chosen so that the range held the true share nine times in ten, on scenes that the error model had not seen.
+_CHANCE, _BIAS = 1.0, 0.6
+
+
+@dataclass(frozen=True)
+class ErrorRates:
+    """One value for each group of pixels; NaN where none was assessed."""
+
+    estimate: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
+
+    @classmethod
+    def overall_and_by_class(cls, samples: Samples, scores: CheckScores) -> tuple[ErrorRates, ErrorRates]:
+        doubt, regions = 1 - scores.confidence, Regions.of(samples)
+        assessed, doubt = ~np.isnan(doubt), np.nan_to_num(doubt)
+        totals = [np.bincount(regions.of_pixel, each) for each in (assessed, doubt, doubt * (1 - doubt))]
+        return cls._of(0 * regions.label, *totals), cls._of(regions.label, *totals)
+
+    @classmethod
+    def _of(cls, group: np.ndarray, pixels: np.ndarray, wrong: np.ndarray, variance: np.ndarray) -> ErrorRates:
+        """From each region's totals.
+
+        Many pixels of a region are misjudged together and, where the imagery says little, so are many regions.
+        """
+        total = np.bincount(group, pixels)
+        total[total == 0] = np.nan
+        estimate, unsure = np.bincount(group, wrong) / total, np.bincount(group, variance) / total
+        chance = np.bincount(group, variance * pixels**0.75) / total**2
+        # On the scale of the square root, where the range of a small share is about even.
+        half = np.sqrt((_CHANCE**2 * chance + (_BIAS * unsure) ** 2) / (estimate + 1e-6))
+        return cls(estimate, np.maximum(np.sqrt(estimate) - half, 0) ** 2, np.minimum(np.sqrt(estimate) + half, 1) ** 2)
 
 
 @dataclass(frozen=True)
@@ -35,19 +67,19 @@ class Tally:
         return self.pixels * np.nan_to_num(self.error_rate)
 
 
-def confusion(scores: CheckScores) -> np.ndarray:
-    """(given, taken for) shares of each class's sampled pixels."""
-    classes = scores.sample_votes.shape[1]
-    pair = scores.sample_label.astype(np.int64) * classes + scores.sample_votes.argmax(axis=1)
+def confusion(samples: Samples, scores: CheckScores) -> tuple[np.ndarray, np.ndarray]:
+    """(given, looks like) shares of each class's pixels, and the mean probability that those labels are wrong."""
+    classes = len(samples.classes)
+    pair = samples.label.astype(np.int64) * classes + scores.looks_like
     counts = np.bincount(pair, minlength=classes**2).reshape(classes, classes)
-    return counts / counts.sum(axis=1, keepdims=True)
+    doubt = means(pair, 1 - scores.confidence, classes**2).reshape(classes, classes)
+    return counts / counts.sum(axis=1, keepdims=True), doubt
 
 
-def inseparable_pairs(scores: CheckScores) -> list[tuple[int, int, float]]:
-    """Two classes and the share of their pixels that prefer their own, the least separable first."""
-    table = separability(scores.sample_votes, scores.sample_label)
-    pairs = [(one, other, float(table[one, other])) for one, other in np.argwhere(table < INSEPARABLE).tolist()]
-    return sorted((pair for pair in pairs if pair[0] < pair[1]), key=lambda pair: pair[2])
+def confused_pairs(shares: np.ndarray) -> list[tuple[int, int]]:
+    """From the `confusion`: a class and another that much of it looks like, the most confused first."""
+    pairs = [(one, other) for one, other in np.argwhere(shares.round(2) >= CONFUSED).tolist() if one != other]
+    return sorted(pairs, key=lambda pair: -shares[pair])
 
 
 def double_classes(samples: Samples, scores: CheckScores) -> dict[int, Split]:

@@ -1,28 +1,31 @@
-"""Where the labelled pixels lie: the regions that they form, and the segments of like pixels within each."""
+"""Where the labelled pixels lie: the regions that they form, which pixels touch, and where two classes meet."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse.csgraph import connected_components
+from scipy import spatial
 
-from ...numerics.groups import look_up, number_by_appearance, one_each
+from ...numerics.groups import (
+    look_up,
+    number_by_appearance,
+    one_each,
+)
 from ...samples import Samples
+from .pixels import Pixels, positions
 
-_SLACK = 1.5  # a merge may cost this many times the cheapest one open to either piece
-_PATIENT_ROUNDS = 14  # after which the slack grows, so that no layout takes long
+_GAP = 3.5  # regions this near count as meeting, in steps of their grid
+_REACH = 16  # a contact further off than this tells nothing
 
 
 @dataclass(frozen=True)
 class Regions:
-    """A body is the pixels of one feature that share one label: as a rule a polygon, a line or a point."""
+    """A region is the pixels of one feature that share one label: as a rule a polygon, a line or a point."""
 
     of_pixel: np.ndarray  # (pixels,)
-    size: np.ndarray  # (bodies,)
-    label: np.ndarray  # (bodies,)
+    size: np.ndarray  # (regions,)
+    label: np.ndarray  # (regions,)
 
     @classmethod
     def of(cls, samples: Samples) -> Regions:
@@ -34,11 +37,15 @@ class Regions:
             label = one_each(region, samples.label)
         return cls(region, np.bincount(region), label)
 
+    def only(self, rows: np.ndarray) -> Regions:
+        """The rows must hold some of every region."""
+        return Regions(self.of_pixel[rows], np.bincount(self.of_pixel[rows]), self.label)
+
     def in_blocks(self, which: np.ndarray, pixels: int) -> list[np.ndarray]:
-        """The rows of the bodies picked by a mask, body by body, in blocks of about so many. No body is divided."""
+        """The rows of the regions picked by a mask, region by region, in blocks of about so many. None is divided."""
         rows = np.flatnonzero(which[self.of_pixel])
-        rows = rows[np.argsort(self.of_pixel[rows], kind="stable")]
-        starts = np.cumsum(self.size[which])[:-1]
+        region = self.of_pixel[rows].astype(np.min_scalar_type(len(which)))  # numpy sorts small types in linear time
+        rows, starts = rows[np.argsort(region, kind="stable")], np.cumsum(self.size[which])[:-1]
         return np.split(rows, starts[np.diff(starts // pixels, prepend=0) > 0]) if len(rows) else []
 
 
@@ -63,89 +70,52 @@ def touching(group: np.ndarray, row: np.ndarray, col: np.ndarray) -> np.ndarray:
     return order[np.hstack([[west, west + 1], [north, south], *corners])]
 
 
-@dataclass(frozen=True)
-class Tree:
-    """Nodes are numbered with the pixels first, then the pieces made in each round."""
+class Contacts:
+    def __init__(self, samples: Samples, regions: Regions, step: np.ndarray) -> None:
+        """Keeps the pixels on the outlines of all the polygons."""
+        rims = [np.empty(0, int)]
+        for rows in regions.in_blocks((regions.size > 0) & samples.has_positions, 250_000):
+            region = regions.of_pixel[rows]
+            links = touching(region, samples.row[rows] // step[region], samples.col[rows] // step[region])
+            rims.append(rows[np.bincount(links.ravel(), minlength=len(rows)) < 4])
+        self.rows = rim = np.concatenate(rims)
+        self._label = np.r_[samples.label[rim], -1]
+        self._region = np.r_[regions.of_pixel[rim], -1]
+        self._tree = (
+            search_tree(positions(samples.scene[rim], samples.row[rim], samples.col[rim])) if len(rim) else None
+        )
+        self.touching = 0.0  # about how many pixels of polygons touch another class
+        some = np.flatnonzero(regions.size[self._region[:-1]] > 1)
+        if self._tree and len(some):
+            count, some = len(some), some[:: 1 + len(some) // 4000]
+            gap, found = self._tree.query(self._tree.data[some], 9, distance_upper_bound=1.5 * step.max())
+            near = gap < 1.5 * step[self._region[some], None]
+            self.touching = count * (near & (self._label[found] != self._label[some, None])).any(axis=1).mean()
 
-    parent: np.ndarray  # (nodes,) -1 for a piece that touches no other
-    rounds: list[sparse.csr_matrix]  # (pieces made, nodes before them): 1 for each child
-    inner_links: np.ndarray  # (nodes,) links between the node's children
+    def nearest(self, pixels: Pixels, on_rim: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """For each pixel, how far it is to its region's nearest contact, and the row of the samples across that.
 
-    def sums(self, values: np.ndarray) -> np.ndarray:
-        """(nodes, ...) totals of the (pixels, ...) values. Values given for pieces are added in too."""
-        totals = np.zeros((len(self.parent), *values.shape[1:]), np.float32)
-        totals[: len(values)] = values
-        for children in self.rounds:
-            made, before = children.shape
-            totals[before : before + made] += children @ totals[:before]
-        return totals
-
-    def spread_up(self, values: np.ndarray) -> np.ndarray:
-        """For each node, a value that all of its pixels share."""
-        spread = np.resize(values, len(self.parent))
-        for children in self.rounds:
-            spread[self.parent[children.indices]] = spread[children.indices]
-        return spread
-
-    def downwards(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """Nodes and their parents, in batches. No node comes before its parent."""
-        for children in reversed(self.rounds):
-            yield children.indices, self.parent[children.indices]
-
-
-def grow(points: np.ndarray, links: np.ndarray) -> Tree:
-    """Merge linked (pixels, columns) points in rounds, by least gain in scatter for each link of shared border."""
-    count = len(points)
-    mean, size = np.zeros((2 * count, points.shape[1]), np.float32), np.ones(2 * count, np.float32)
-    mean[:count] = points
-    parent, inner_links = np.full(2 * count, -1), np.zeros(2 * count, np.float32)
-    rounds: list[sparse.csr_matrix] = []
-    live = np.arange(count)
-    first, second = links
-    border = np.ones(len(first), np.float32)
-    tie_breaks = 1 + np.random.default_rng(0).random(len(first), np.float32)
-    while len(first):
-        one, other = live[first], live[second]
-        gap = mean.take(one, 0) - mean.take(other, 0)
-        cost = np.einsum("ij,ij->i", gap, gap) + 1e-5 * tie_breaks[: len(gap)]
-        cost /= border * (1 / size[one] + 1 / size[other])
-        merged = _cheap_links(first, second, cost, _SLACK * 1.3 ** max(0, len(rounds) - _PATIENT_ROUNDS), len(live))
-        graph = sparse.csr_matrix((border[merged], (first[merged], second[merged])), (len(live), len(live)))
-        groups, group = connected_components(graph, directed=False)
-        grown = np.bincount(group) > 1
-        node = np.empty(groups, int)
-        node[group] = live
-        made = slice(count, count + np.count_nonzero(grown))
-        node[grown] = np.arange(made.start, made.stop)
-        child = live[grown[group]]
-        parent[child] = node[group[grown[group]]]
-        shape = made.stop - count, count
-        children = sparse.csr_matrix((np.ones(len(child), np.float32), (parent[child] - count, child)), shape)
-        size[made] = children @ size[:count]
-        weighted = sparse.csr_matrix((size[children.indices], children.indices, children.indptr), shape)
-        mean[made] = weighted @ mean[:count] / size[made, None]
-        first, second = group[first], group[second]
-        inside = first == second
-        inner_links[made] = np.bincount(first[inside], border[inside], groups)[grown]
-        first, second, border = _joined(first[~inside], second[~inside], border[~inside], groups)
-        rounds.append(children)
-        live, count = node, made.stop
-    return Tree(parent[:count], rounds, inner_links[:count])
+        Without one, the distance is the greatest that counts and the row is -1.
+        """
+        distance, across = np.full(len(pixels), _REACH, np.float32), np.full(len(pixels), -1)
+        rim = np.flatnonzero(on_rim)
+        if self._tree is None or not len(rim):
+            return distance, across
+        gap, found = self._tree.query(pixels.position[rim], 12, distance_upper_bound=_GAP * pixels.step.max())
+        other = (self._label[found] != pixels.label[rim, None]) & (gap <= _GAP * pixels.step[rim, None])
+        other &= self._region[found] != pixels.region[rim, None]  # a label that was given another class since
+        meets = other.any(axis=1)
+        if not meets.any():
+            return distance, across
+        first = np.flatnonzero(meets), other[meets].argmax(axis=1)
+        rim, gap, opposite = rim[meets], gap[first] / pixels.step[rim[meets]], self.rows[found[first]]
+        apart = np.column_stack([pixels.position[:, :2] / pixels.step[:, None], pixels.region * 2.0 * _REACH])
+        inward, contact = search_tree(apart[rim]).query(apart, distance_upper_bound=_REACH)
+        near = np.isfinite(inward)
+        distance[near], across[near] = np.minimum(inward[near] + gap[contact[near]], _REACH), opposite[contact[near]]
+        return distance, across
 
 
-def _cheap_links(first: np.ndarray, second: np.ndarray, cost: np.ndarray, slack: float, pieces: int) -> np.ndarray:
-    """The links that are the cheapest of one piece, and within the slack of the cheapest of the other."""
-    ends = np.concatenate([first, second])
-    # Sorting by piece through a sparse matrix is far quicker than `np.minimum.at` before numpy 1.25.
-    by_piece = sparse.csc_matrix((np.tile(cost, 2), ends, np.arange(len(ends) + 1)), (pieces, len(ends))).tocsr()
-    linked = np.diff(by_piece.indptr) > 0
-    cheapest = np.zeros(pieces, np.float32)
-    cheapest[linked] = np.minimum.reduceat(by_piece.data, by_piece.indptr[:-1][linked])
-    one, other = cheapest[first], cheapest[second]
-    return np.flatnonzero((cost <= np.maximum(one, other)) & (cost <= slack * np.minimum(one, other)))
-
-
-def _joined(first: np.ndarray, second: np.ndarray, border: np.ndarray, pieces: int) -> tuple[np.ndarray, ...]:
-    """One link for each pair of pieces, with their whole border."""
-    pairs = sparse.csr_matrix((border, (np.minimum(first, second), np.maximum(first, second))), (pieces, pieces))
-    return np.repeat(np.arange(pieces), np.diff(pairs.indptr)), pairs.indices.astype(int), pairs.data
+def search_tree(points: np.ndarray) -> spatial.cKDTree:
+    # With compact nodes, Debian's scipy 1.10 can abort the whole process on points that lie on a grid.
+    return spatial.cKDTree(points, balanced_tree=False, compact_nodes=False)
