@@ -75,6 +75,7 @@ class Learner(_Option):
     LOGISTIC = "logistic"
     SVM = "svm"
     FOREST = "forest"
+    SPATIAL = "spatial forest"
 
 
 class Covariance(_Option):

@@ -16,7 +16,7 @@ from support.disk import room_for
 from support.files import TRANSFORM, read_raster
 from support.scene import HEIGHT, NAMES, WIDTH, WRONG, Log, run
 
-LEARNERS = ("forest", "svm", "logistic")
+LEARNERS = ("spatial forest", "forest", "svm", "logistic")
 TRUTH = np.tile(np.arange(WIDTH) // 20 + 1, (HEIGHT, 1))
 TRUTH[WRONG] = 2
 

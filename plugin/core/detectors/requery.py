@@ -63,7 +63,7 @@ class Requery:
         samples.require_two_classes()
         require_whole_number("batch", self.batch, 0)
         metric, learner, label = Metric(self.metric), Learner(self.learner), samples.label
-        if learner is Learner.FOREST:
+        if learner not in (Learner.LOGISTIC, Learner.SVM):
             raise SecondOpinionError("Re-querying needs a linear classifier: logistic or svm.")
         if samples.spectra is not self._spectra:
             self._spectra, self._neighbours = samples.spectra, None

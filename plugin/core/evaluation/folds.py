@@ -85,6 +85,16 @@ def site_folds(
     return Folds(number, location)
 
 
+def regions(samples: Samples) -> np.ndarray:
+    """A number for each pixel, shared by the labels of one class that overlap or touch on one scene."""
+    location, number, count = _located(samples, None), np.zeros(len(samples), np.int32), 0
+    for own in (own for own in members(samples.label) if len(own)):
+        feature, order = number_by_appearance(samples.feature[own])[0], np.argsort(location[own], kind="stable")
+        number[own] = count + _linked(location[own][order], feature[order], 1)[feature]
+        count = number[own].max() + 1
+    return number
+
+
 def hold_out(
     samples: Samples, most_pixels: int, seed: int = 0, location: np.ndarray | None = None
 ) -> tuple[Samples, Samples]:

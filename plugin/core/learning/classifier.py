@@ -41,6 +41,7 @@ class Training:
     balanced : gives every class the same total weight.
     most_pixels : a larger class is subsampled, and keeps its full weight. With 0 the limit is chosen automatically.
     seed : the same seed and input give the same result.
+    nearby : lets the spatial forest of the Classify algorithm favour the classes that are labelled nearby.
     """
 
     learner: Learner | str = Learner.FOREST
@@ -50,6 +51,7 @@ class Training:
     balanced: bool = False
     most_pixels: int = 0
     seed: int = 0
+    nearby: bool = True
 
     def __post_init__(self) -> None:
         Learner(self.learner)
@@ -87,8 +89,45 @@ class Classifier:
             found[:, block] = self.model.probabilities(x if isinstance(self.model, Forest) else self.model.decisions(x))
         return found
 
+    @property
+    def band_importance(self) -> np.ndarray:
+        """Shares that add up to 1: of the impurity that a forest's splits remove, or of a linear model's slopes."""
+        if isinstance(self.model, Forest):
+            return self.model.importance
+        slopes = np.abs(self.model.theta * self.model.sigmoid[0]).sum(axis=0)
+        return slopes / (slopes.sum() or 1)
+
     def _standard(self, spectra: np.ndarray) -> np.ndarray:
         return self.standardise(spectra.astype(np.float32, copy=False))
+
+
+@dataclass(frozen=True)
+class TrainingSet:
+    """The pixels that are trained on."""
+
+    rows: np.ndarray  # indices into the samples, class after class
+    classes: np.ndarray  # the indices of the samples' classes that have any weight
+    label: np.ndarray  # index into `classes`
+    weight: np.ndarray  # gives each class its full weight again
+
+    @classmethod
+    def of(cls, label: np.ndarray, weight: np.ndarray, training: Training, columns: int) -> TrainingSet:
+        """The draw ignores the weights, so that two cleanings of one set of labels differ by those alone."""
+        draw = np.random.default_rng(training.seed).random(len(label), np.float32)
+        maximum = training.most_pixels or int(np.clip(_FIT_VALUES // ((label.max() + 1) * columns), *_FIT_PIXELS))
+        weighing = (own[weight[own] > 0] for own in members(label))
+        picked = {index: np.sort(largest(draw, own, maximum)) for index, own in enumerate(weighing) if len(own)}
+        if len(picked) < 2:
+            raise TooFewClasses
+        totals = np.bincount(label, weight)[list(picked)]
+        totals = np.full(len(totals), totals.mean()) if training.balanced else totals
+        own_weight = np.concatenate(
+            [weight[own] * total / weight[own].sum() for own, total in zip(picked.values(), totals)]
+        )
+        # Only the weights' ratios matter: their unit must not act as C does.
+        own_weight = own_weight * np.count_nonzero(weight) / own_weight.sum(dtype=float)
+        own_label = np.repeat(np.arange(len(picked)), [len(own) for own in picked.values()])
+        return cls(np.concatenate(list(picked.values())), np.array(list(picked)), own_label, own_weight)
 
 
 def train(
@@ -97,6 +136,9 @@ def train(
     """A pixel of weight 0 is left out, and so is a class that has no other."""
     require_scikit_learn()
     training = training or Training()
+    learner = Learner(training.learner)
+    if learner is Learner.SPATIAL:
+        raise SecondOpinionError("The spatial forest needs the image. For a table, choose forest, svm or logistic.")
     weight = np.ones(len(samples)) if weight is None else np.asarray(weight)
     if (
         weight.shape != (len(samples),)
@@ -104,35 +146,13 @@ def train(
         or not (np.isfinite(weight) & (weight >= 0)).all()
     ):
         raise SecondOpinionError("The weights must be one number of 0 or more for each pixel.")
-    picked = _training_rows(samples, weight, training)
-    if len(picked) < 2:
-        raise TooFewClasses
-    totals = np.bincount(samples.label, weight)[list(picked)]
-    totals = np.full(len(totals), totals.mean()) if training.balanced else totals
-    own_weight = np.concatenate(
-        [weight[own] * total / weight[own].sum() for own, total in zip(picked.values(), totals)]
-    )
-    # Only the weights' ratios matter: their unit must not act as C does.
-    own_weight = own_weight * np.count_nonzero(weight) / own_weight.sum(dtype=float)
-    label = np.repeat(np.arange(len(picked)), [len(own) for own in picked.values()])
-    spectra = samples.spectra[np.concatenate(list(picked.values()))]
+    chosen = TrainingSet.of(samples.label, weight, training, samples.spectra.shape[1])
+    spectra = samples.spectra[chosen.rows]
     standardise = standardiser(spectra)
-    x, learner = standardise(spectra), Learner(training.learner)
+    table = standardise(spectra), chosen.label, chosen.weight
     model: Hyperplanes | Forest = (
-        fit_forest(
-            x, label, own_weight, trees=training.trees, depth=training.depth, seed=training.seed, progress=progress
-        )
+        fit_forest(*table, trees=training.trees, depth=training.depth, seed=training.seed, progress=progress)
         if learner is Learner.FOREST
-        else fit_hyperplanes(x, label, own_weight, learner=learner, c=training.c, progress=progress)
+        else fit_hyperplanes(*table, learner=learner, c=training.c, progress=progress)
     )
-    return Classifier(tuple(samples.classes[index] for index in picked), standardise, model)
-
-
-def _training_rows(samples: Samples, weight: np.ndarray, training: Training) -> dict[int, np.ndarray]:
-    """By class. The draw ignores the weights, so that two cleanings of one set of labels differ by those alone."""
-    draw = np.random.default_rng(training.seed).random(len(samples), np.float32)
-    maximum = training.most_pixels or int(
-        np.clip(_FIT_VALUES // (len(samples.classes) * samples.spectra.shape[1]), *_FIT_PIXELS)
-    )
-    weighing = (own[weight[own] > 0] for own in members(samples.label))
-    return {index: np.sort(largest(draw, own, maximum)) for index, own in enumerate(weighing) if len(own)}
+    return Classifier(tuple(samples.classes[index] for index in chosen.classes), standardise, model)

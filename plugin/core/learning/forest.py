@@ -20,21 +20,33 @@ class Forest:
     trees: list[Any]
     shares: list[np.ndarray]  # for each tree, the (nodes, classes) share of each class
 
+    @classmethod
+    def of(cls, trees: list[Any]) -> Forest:
+        """From the `tree_` of scikit-learn's classifiers."""
+        counts = [tree.value[:, 0] for tree in trees]
+        return cls(trees, [(own / own.sum(axis=1, keepdims=True)).astype(np.float32) for own in counts])
+
+    @property
+    def importance(self) -> np.ndarray:
+        """Each column's share of the impurity that the splits remove."""
+        total = sum(np.maximum(tree.compute_feature_importances(False), 0) for tree in self.trees)
+        return total / (np.sum(total) or 1)
+
     def probabilities(self, x: np.ndarray) -> np.ndarray:
         """(classes, pixels)"""
-        order, x = self._alike_together(x)
+        order, x = self.alike_together(x)
         total = np.empty((self.shares[0].shape[1], len(x)), np.float32)
-        total[:, order] = self._add_votes(x, np.zeros(total.shape[::-1], np.float32), slice(None)).T
+        total[:, order] = self.add_votes(x, np.zeros(total.shape[::-1], np.float32), slice(None)).T
         return total / len(self.trees)
 
     def predict(self, x: np.ndarray) -> np.ndarray:
         """The likeliest class. A pixel leaves the count once the remaining trees cannot change its winner."""
-        rows, x = self._alike_together(x)
+        rows, x = self.alike_together(x)
         winner = np.empty(len(x), np.intp)
         total = np.zeros((len(x), self.shares[0].shape[1]), np.float32)
         start, end = 0, len(self.trees) // 2 + 2
         while len(rows):
-            self._add_votes(x, total, slice(start, end))
+            self.add_votes(x, total, slice(start, end))
             winner[rows] = total.argmax(axis=1)
             second, first = np.partition(total, -2, axis=1)[:, -2:].T
             unsettled = np.flatnonzero(first - second <= len(self.trees) - end + 1e-3)
@@ -43,13 +55,13 @@ class Forest:
             start, end = end, end + _TREES_PER_STEP
         return winner
 
-    def _alike_together(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def alike_together(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Sorts the pixels by their leaves, which avoids most of the processor's branch mispredictions."""
         x = np.ascontiguousarray(x)
         order = np.lexsort([tree.apply(x).astype(np.uint16) for tree in self.trees[:3]])
         return order, x.take(order, axis=0)
 
-    def _add_votes(self, x: np.ndarray, total: np.ndarray, which: slice) -> np.ndarray:
+    def add_votes(self, x: np.ndarray, total: np.ndarray, which: slice) -> np.ndarray:
         for tree, shares in zip(self.trees[which], self.shares[which]):
             total += shares.take(tree.apply(x), axis=0)
         return total
@@ -64,6 +76,4 @@ def fit_forest(
         alone = RandomForestClassifier(1, max_depth=depth, random_state=own_seed)
         return alone.fit(x, label, weight).estimators_[0].tree_
 
-    grown = list(in_threads(grow, np.random.default_rng(seed).integers(2**31, size=trees).tolist(), progress))
-    counts = [tree.value[:, 0] for tree in grown]
-    return Forest(grown, [(own / own.sum(axis=1, keepdims=True)).astype(np.float32) for own in counts])
+    return Forest.of(list(in_threads(grow, np.random.default_rng(seed).integers(2**31, size=trees).tolist(), progress)))

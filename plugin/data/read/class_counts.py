@@ -23,7 +23,7 @@ _WINDOW_PIXELS = 1 << 20
 _MAX_COMPARED = 32  # codes; up to here, a comparison with each is quicker than one sort
 _EVEN_AREA = 1e-3  # pixels whose areas differ by less than this share are measured at their centre
 _MIN_HALVED = 1 << 14  # pixels
-_PREVIEW_SIDE = 640
+PREVIEW_SIDE = 640
 _CANDIDATES = 10  # for each point of a sample, where pixels differ in area
 
 
@@ -84,7 +84,7 @@ def count_classes(stack: Stack, pixel_area: PixelArea, progress: Progress, runs:
     """Memory does not grow with the raster, nor with the area under the `runs`, which must be in order of place."""
     grid, (width, height) = stack.grid, stack.tile
     windows = grid.windows(width, height * max(1, _WINDOW_PIXELS // (width * height)))
-    step, tally = -(-max(grid.width, grid.height) // _PREVIEW_SIDE), _Tally(stack)
+    step, tally = -(-max(grid.width, grid.height) // PREVIEW_SIDE), _Tally(stack)
     preview = np.full((-(-grid.height // step), -(-grid.width // step)), np.nan)
 
     def count(window: Window) -> tuple[Counter[int], Counter[int], np.ndarray]:

@@ -1,120 +1,198 @@
-"""A classifier's map of a whole scene, with its probabilities and their entropy."""
+"""A classifier's map of a whole scene, with its probabilities, their entropy, and the pixels like no label."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 from osgeo import gdal, gdal_array
 
 from ...core.detectors.query_strategies import entropy
-from ...core.learning.classifier import Classifier
+from ...core.imagery import ArrayImagery
+from ...core.learning.map_model import MapModel
+from ...core.learning.spatial_forest import SpatialForest
+from ...core.numerics.threads import blocks
 from ...core.progress import Progress
-from ..grid import Grid
+from ...core.samples import place
+from ..grid import Window
+from ..pixel_area import PixelArea
+from ..read.class_counts import PREVIEW_SIDE, ClassCounts
 from ..read.stack import Stack
-from .geotiff import FLOAT_NODATA, Derived, new_geotiff, write_derived
-from .sparse import write_pixels
+from ..sampling.surroundings import StackImagery
+from ..training_record import TrainingRecord
+from .generalise import IndexRaster
+from .geotiff import FLOAT_NODATA, Derived, write_derived
+from .legend import Legend
+
+UNLIKE_NODATA = 255
+_TILE = 128
+_NOVELTY_SAMPLE = 20_000  # pixels, from which the share that is like no label is estimated
 
 
 @dataclass(frozen=True)
-class Legend:
-    codes: Mapping[str, int]  # by class name; ascending
-    colours: Mapping[str, str]  # as #rrggbb
+class MapFiles:
+    classes: Path
+    probability: Path | None = None
+    entropy: Path | None = None
+    unlike: Path | None = None
+
+
+@dataclass(frozen=True)
+class SceneMapper:
+    """Classifies one scene. A pixel with no data in any band has none in the outputs."""
+
+    model: MapModel
+    legend: Legend
+    stack: Stack
+    scene: int
+    hidden: Callable[[np.ndarray], np.ndarray] | None  # the mask, which keeps clouds out of their neighbours' means
+    record: TrainingRecord
+
+    def write(self, files: MapFiles, index: IndexRaster | None, progress: Progress) -> tuple[ClassCounts, float]:
+        """The map's counts, and the share of it that is like no label. With `index`, the classes pass through that."""
+        classifier, (kind, nodata) = self.model.classifier, self.legend.storage
+        code = np.array([nodata, *(self.legend.codes[name] for name in classifier.classes)], kind)
+        order, tally = np.argsort(code[1:]), _Tally(self.stack, code[1:])
+        final = Derived(
+            files.classes, ["Class"], gdal_array.NumericTypeCodeToGDALTypeCode(kind.type), nodata, self._stamp
+        )
+        outputs = [index.file if index else final]
+        if files.probability:
+            outputs.append(Derived(files.probability, [classifier.classes[each] for each in order]))
+        if files.entropy:
+            outputs.append(Derived(files.entropy, ["Entropy, from 0 (sure) to 1"]))
+        if files.unlike:
+            outputs.append(Derived(files.unlike, ["Like no training label"], gdal.GDT_Byte, UNLIKE_NODATA))
+        grid, novel = self.stack.grid, []
+        step = 1 if files.unlike else max(1, int((grid.width * grid.height / _NOVELTY_SAMPLE) ** 0.5))
+        margin = classifier.margin(self.scene) if isinstance(classifier, SpatialForest) else 0
+
+        def encoded(window: Window, number: np.ndarray) -> np.ndarray:
+            tally.add(window, number)
+            return code.take(number)
+
+        def compute(window: Window) -> list[np.ndarray]:
+            top, left = window.row - margin, window.col - margin
+            size = window.height + 2 * margin, window.width + 2 * margin
+            around = StackImagery([self.stack], [None]).read(0, top, left, *size)
+            values = around[:, margin : margin + window.height, margin : margin + window.width]
+            known = ~np.isnan(values.max(axis=0))
+            number, shares = self._classify(around, window, known, bool(files.probability or files.entropy), progress)
+            tables = [number if index else encoded(window, number)]
+            if files.probability:
+                tables.append(_spread(shares[order], known, FLOAT_NODATA))
+            if files.entropy:
+                doubt = np.clip(entropy(shares) / np.float32(np.log(len(order))), 0, 1)
+                tables.append(_spread(doubt[None], known, FLOAT_NODATA))
+            lattice = np.s_[..., -window.row % step :: step, -window.col % step :: step]
+            unlike = self.model.novelty(values[lattice][:, known[lattice]].T, progress.cancel_only)
+            novel.append((np.count_nonzero(unlike), len(unlike)))
+            return tables + ([_spread(unlike[None].astype(np.uint8), known, UNLIKE_NODATA)] if files.unlike else [])
+
+        write_derived(self.stack, outputs, compute, progress.part(0, 0.8 if index else 1), margin)
+        if index:
+            index.sieve(progress.part(0.8, 0.95))
+            write_derived(self.stack, [final], lambda each: [encoded(each, index.read(each))], progress.part(0.95, 1))
+        flagged, asked = np.sum(novel, axis=0)
+        return tally.counts, float(flagged / max(asked, 1))
+
+    def _stamp(self, dataset: gdal.Dataset) -> None:
+        self.legend.stamp(dataset)
+        self.record.stamp(dataset)
+
+    def _classify(
+        self, around: np.ndarray, window: Window, known: np.ndarray, with_shares: bool, progress: Progress
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Each pixel's class counted from 1, or 0; and, if wanted, the (classes, known pixels) probabilities."""
+        classifier, progress = self.model.classifier, progress.cancel_only
+        number = np.zeros(known.shape, np.uint16)
+        if isinstance(classifier, SpatialForest):
+            table = self._spatial(classifier, around, window, known, progress).reshape(known.size, -1)
+            shares = (table if known.all() else table[known.ravel()]).T
+        else:
+            values = around.reshape(len(around), -1)
+            spectra = (values if known.all() else values.compress(known.ravel(), axis=1)).T
+            if not with_shares:
+                number[known] = classifier.predict(spectra, progress) + 1
+                return number, np.empty((0, 0))
+            shares = classifier.probabilities(spectra, progress)
+        number[known] = shares.argmax(axis=0) + 1
+        return number, shares
+
+    def _spatial(
+        self, forest: SpatialForest, around: np.ndarray, window: Window, known: np.ndarray, progress: Progress
+    ) -> np.ndarray:
+        """(rows, columns, classes). A masked pixel is classified too, with the neighbours that it really has."""
+        margin = forest.margin(self.scene)
+        top, left = window.row - margin, window.col - margin
+        parts = [(known, around)]
+        if self.hidden and margin:
+            row, col = np.nonzero(~np.isnan(around[0]))
+            hidden = np.zeros(around.shape[1:], bool)
+            hidden[row, col] = self.hidden(place(row + top, col + left)) if len(row) else False
+            if hidden.any():
+                masked = hidden[margin:-margin, margin:-margin]
+                parts = [(known & masked, around), (known & ~masked, np.where(hidden, np.float32(np.nan), around))]
+        shares = np.empty((*known.shape, len(forest.classes)), np.float32)
+        for which, cube in parts:
+            imagery = _Placed(ArrayImagery([cube]), top, left)
+            for down in blocks(window.height, _TILE):
+                for across in blocks(window.width, _TILE):
+                    progress.stop_if_cancelled()
+                    own = which[down, across]
+                    if own.any():
+                        row, col = np.nonzero(own)
+                        spectra = cube[:, margin:, margin:][:, down, across][:, own].T
+                        where = row + window.row + down.start, col + window.col + across.start
+                        shares[down, across][own] = forest.probabilities(spectra, imagery, self.scene, *where)
+        return shares
+
+
+@dataclass(frozen=True)
+class _Placed:
+    """One window of a scene, read by the scene's own rows and columns."""
+
+    window: ArrayImagery
+    top: int
+    left: int
+
+    def read(self, scene: int, top: int, left: int, height: int, width: int) -> np.ndarray:
+        return self.window.read(0, top - self.top, left - self.left, height, width)
+
+
+class _Tally:
+    """Counts the map as it is written, on any thread, which saves reading it again."""
+
+    def __init__(self, stack: Stack, codes: np.ndarray) -> None:
+        grid, step = stack.grid, -(-max(stack.grid.width, stack.grid.height) // PREVIEW_SIDE)
+        preview = np.full((-(-grid.height // step), -(-grid.width // step)), np.nan)
+        self._counts = ClassCounts(stack, PixelArea.of(grid), {}, {}, np.empty((3, 0), int), preview, step)
+        self._codes, self._areas = codes.astype(np.int64).tolist(), dict[Window, np.ndarray]()
+
+    def add(self, window: Window, number: np.ndarray) -> None:
+        counts, size = self._counts, len(self._codes) + 1
+        pixels, area, step = np.bincount(number.ravel(), minlength=size), counts.pixel_area, counts.preview_step
+        if area.is_uniform:
+            self._areas[window] = pixels * area.nodes.item()
+        else:
+            row, col = np.indices(number.shape).reshape(2, -1)
+            self._areas[window] = np.bincount(number.ravel(), area.at(row + window.row, col + window.col), size)
+        counts.by_window[window] = Counter(dict(zip(self._codes, pixels[1:].tolist())))
+        seen = np.array([np.nan, *self._codes])[number[-window.row % step :: step, -window.col % step :: step]]
+        counts.preview[-(-window.row // step) :, -(-window.col // step) :][: len(seen), : seen.shape[1]] = seen
 
     @property
-    def storage(self) -> tuple[np.dtype, int]:
-        """The smallest type that holds the codes, and a NoData value that is none of them: 0 if that is free."""
-        codes = set(self.codes.values())
-        for kind in (np.uint8, np.uint16, np.int32, np.uint32):
-            limits = np.iinfo(kind)
-            free = [value for value in (0, limits.max) if value not in codes]
-            if free and limits.min <= min(codes) and max(codes) <= limits.max:
-                return np.dtype(kind), free[0]
-        return np.dtype(np.float64), 0 if 0 not in codes else min(codes) - 1
-
-    def stamp(self, dataset: gdal.Dataset) -> None:
-        band, (kind, nodata) = dataset.GetRasterBand(1), self.storage
-        if kind.itemsize > 2:  # too many entries for a colour table
-            band.SetDefaultRAT(self._attribute_table())
-            return
-        table, names = gdal.ColorTable(), [""] * (max(self.codes.values()) + 1)
-        table.SetColorEntry(nodata, (0, 0, 0, 0))
-        for name, code in self.codes.items():
-            table.SetColorEntry(code, (*bytes.fromhex(self.colours[name][1:]), 255))
-            names[code] = name
-        band.SetColorTable(table)
-        band.SetCategoryNames(names)
-
-    def _attribute_table(self) -> gdal.RasterAttributeTable:
-        table = gdal.RasterAttributeTable()
-        table.CreateColumn("Value", gdal.GFT_Real, gdal.GFU_MinMax)
-        table.CreateColumn("Class", gdal.GFT_String, gdal.GFU_Name)
-        for row, (name, code) in enumerate(self.codes.items()):
-            table.SetValueAsDouble(row, 0, float(code))
-            table.SetValueAsString(row, 1, name)
-        return table
-
-
-def write_labelled_classes(
-    path: Path, grid: Grid, row: np.ndarray, col: np.ndarray, codes: np.ndarray, legend: Legend, progress: Progress
-) -> None:
-    """A class raster that has values only at these pixels."""
-    kind, nodata = legend.storage
-    with new_geotiff(path, grid, 1, gdal_array.NumericTypeCodeToGDALTypeCode(kind.type), nodata) as dataset:
-        legend.stamp(dataset)
-        write_pixels(dataset, row, col, codes, progress)
-
-
-def write_class_map(
-    stack: Stack,
-    classifier: Classifier,
-    legend: Legend,
-    path: Path,
-    *,
-    probability_path: Path | None,
-    entropy_path: Path | None,
-    progress: Progress,
-) -> int:
-    """Returns the number of pixels classified. A pixel with no data in any band has none in the outputs."""
-    kind, nodata = legend.storage
-    code = np.array([legend.codes[name] for name in classifier.classes], kind)
-    order = np.argsort(code)
-    files = [Derived(path, ["Class"], gdal_array.NumericTypeCodeToGDALTypeCode(kind.type), nodata, legend.stamp)]
-    files += [Derived(probability_path, [classifier.classes[index] for index in order])] if probability_path else []
-    files += [Derived(entropy_path, ["Entropy, from 0 (sure) to 1"])] if entropy_path else []
-    counts = []
-
-    def compute(values: np.ndarray) -> list[np.ndarray]:
-        known = ~np.isnan(values.max(axis=0))
-        spectra = (values if known.all() else values.compress(known, axis=1)).T
-        tables = []
-        if len(files) == 1:
-            found = classifier.predict(spectra, progress.cancel_only)
-        else:
-            probabilities = classifier.probabilities(spectra, progress.cancel_only)
-            found = probabilities.argmax(axis=0)
-            tables += [probabilities[order]] if probability_path else []
-            tables += (
-                [np.clip(entropy(probabilities) / np.float32(np.log(len(code))), 0, 1)[None]] if entropy_path else []
-            )
-        counts.append(np.bincount(found, minlength=len(code)))
-        return [
-            _spread(code.take(found)[None], known, nodata),
-            *(_spread(table, known, FLOAT_NODATA) for table in tables),
-        ]
-
-    write_derived(stack, files, compute, progress)
-    total = np.sum(counts, axis=0)
-    by_class = ", ".join(f"{classifier.classes[each]} (code {int(code[each])}): {total[each]:,}" for each in order)
-    progress.info(f"Classified {total.sum():,} pixels of “{stack.name}”. {by_class}.")
-    return int(total.sum())
+    def counts(self) -> ClassCounts:
+        total = np.sum([self._areas[window] for window in sorted(self._areas)], axis=0)
+        return replace(self._counts, areas=dict(zip(self._codes, total[1:].tolist())))
 
 
 def _spread(table: np.ndarray, known: np.ndarray, nodata: float) -> np.ndarray:
     if known.all():
         return table
-    whole = np.full((len(table), len(known)), nodata, table.dtype)
-    whole[:, known] = table
+    whole = np.full((len(table), known.size), nodata, table.dtype)
+    whole[:, known.ravel()] = table
     return whole

@@ -29,6 +29,7 @@ _Span = tuple[int, int]  # where a tile starts in the file, and its length in by
 _BESIDE = "SECOND_OPINION_BESIDE"  # as JSON: the first scene's output, and this one's own file name
 FLOAT_NODATA = float("nan")
 _MAX_RESULT_VALUES = 1 << 22  # in one window; several wait at a time
+_MAX_READ_VALUES = 1 << 24
 
 
 @contextmanager
@@ -131,15 +132,18 @@ class Derived:
 
 
 def write_derived(
-    stack: Stack, files: Sequence[Derived], compute: Callable[[np.ndarray], Sequence[np.ndarray]], progress: Progress
+    stack: Stack,
+    files: Sequence[Derived],
+    compute: Callable[[Window], Sequence[np.ndarray]],
+    progress: Progress,
+    margin: int = 0,
 ) -> None:
-    """`compute` takes a (bands, pixels) table and gives one such table for each file. It runs on several threads."""
+    """`compute` gives a window's (bands, pixels) table for each file, on several threads.
+
+    `margin` is how far beyond a window it reads the stack.
+    """
     grid = stack.grid
-    windows = grid.windows(*_window_size(stack, sum(len(file.names) for file in files)))
-
-    def work(window: Window) -> Sequence[np.ndarray]:
-        return compute(stack.read(window).reshape(len(stack.bands), -1))
-
+    windows = grid.windows(*_window_size(stack, sum(len(file.names) for file in files), margin))
     with ExitStack() as opened:
         datasets = [
             opened.enter_context(
@@ -153,7 +157,7 @@ def write_derived(
             for number, name in enumerate(file.names, 1):
                 dataset.GetRasterBand(number).SetDescription(name)
             file.describe(dataset)
-        for index, tables in enumerate(in_threads(work, windows, progress)):
+        for index, tables in enumerate(in_threads(compute, windows, progress)):
             window = windows[index]
             for dataset, table in zip(datasets, tables):
                 for number, values in enumerate(table.reshape(-1, window.height, window.width), 1):
@@ -164,10 +168,15 @@ def write_derived(
                         band.FlushCache()
 
 
-def _window_size(stack: Stack, written_bands: int) -> tuple[int, int]:
+def _window_size(stack: Stack, written_bands: int, margin: int) -> tuple[int, int]:
     """Near the stack's own, with edges that meet those of the output's tiles."""
     width, height = stack.tile
     width = min(stack.grid.width, -(-width // TILE) * TILE)
+    if margin:  # a thin strip would be mostly margin
+        height = max(height, TILE // 2)
+        readable = _MAX_READ_VALUES // (len(stack.bands) * (height + 2 * margin))
+        writable = _MAX_RESULT_VALUES // (height * written_bands)
+        width = min(width, max(min(readable, writable) // TILE, 1) * TILE)
     height = max(1, min(height, _MAX_RESULT_VALUES // (width * written_bands)))
     return width, height // TILE * TILE or 1 << (height.bit_length() - 1)
 
@@ -187,7 +196,8 @@ def write_band_subset(stack: Stack, chosen: Sequence[int], progress: Progress, p
                 dataset.GetRasterBand(number).SetMetadata(stated)
 
     file = Derived(path, [band.title for band in bands], describe=describe)
-    write_derived(replace(stack, bands=bands, unchosen=(), pixel_fills=()), [file], lambda values: [values], progress)
+    subset = replace(stack, bands=bands, unchosen=(), pixel_fills=())
+    write_derived(subset, [file], lambda window: [subset.read(window)], progress)
 
 
 def path_beside(own: Path, scene: str) -> Path:

@@ -41,7 +41,7 @@ from qgis.PyQt.QtGui import QColor
 
 from ...core.classes import class_name
 from ...core.enums import ContactFinding, SiteKind, Support
-from ...data.write.class_map import Legend
+from ...data.write.legend import Legend
 from ...report.colours import SUPPORT_COLOURS, colour
 from ..fields import plain
 from ..inputs.sources import ORIGIN
@@ -134,7 +134,6 @@ def style_outlines(layer: QgsVectorLayer) -> None:
     symbol.appendSymbolLayer(QgsSimpleLineSymbolLayer(QColor("white"), 0.4))
     layer.setRenderer(QgsSingleSymbolRenderer(symbol))
     _label_with(layer, f'if("rank" <= {_LABELLED_RANKS}, "rank", NULL)')
-    layer.setCustomProperty(ORIGIN, origin)
 
 
 def style_sites(layer: QgsVectorLayer) -> None:
@@ -221,6 +220,12 @@ def style_sample(layer: QgsVectorLayer, field: str) -> None:
 def style_class_map(legend: Legend, layer: QgsRasterLayer) -> None:
     entry = QgsPalettedRasterRenderer.Class
     classes = [entry(code, QColor(legend.colours[name]), name) for name, code in legend.codes.items()]
+    layer.setRenderer(QgsPalettedRasterRenderer(layer.dataProvider(), 1, classes))
+
+
+def style_unlike(layer: QgsRasterLayer) -> None:
+    """Clear elsewhere, so that it can lie over the map."""
+    classes = [QgsPalettedRasterRenderer.Class(1, QColor(0, 0, 0, 200), "Like no training label")]
     layer.setRenderer(QgsPalettedRasterRenderer(layer.dataProvider(), 1, classes))
 
 

@@ -14,7 +14,7 @@ from ...core.enums import Support
 from ...core.messages import counted, listed
 from ...core.numerics.groups import rows_of
 from ...core.progress import Progress
-from ...data.write.class_map import Legend, write_labelled_classes
+from ...data.write.legend import Legend, write_labelled_classes
 from ...report.check_report import CheckInputs, check_report
 from ...report.colours import SUPPORT_COLOURS
 from ..fields import fields, known

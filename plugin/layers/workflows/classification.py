@@ -9,7 +9,8 @@ import numpy as np
 
 from ...core.classes import LARGEST_EXACT, class_codes, stored_codes
 from ...core.errors import SecondOpinionError
-from ...core.learning.classifier import Classifier, Training, train
+from ...core.learning.classifier import Training
+from ...core.learning.map_model import MapModel, fit_map_model
 from ...core.messages import counted, listed
 from ...core.progress import Progress
 from ...data.sampling.sampler import Sampled
@@ -18,12 +19,14 @@ from ..inputs.job import SamplingJob
 from ..inputs.sources import FeatureSource
 from ..review.file import Review
 from ..review.reviewed import run_reviewed
+from .experiments import shared_locations
 
 
 @dataclass(frozen=True)
 class Trained:
     sampled: Sampled
-    classifier: Classifier
+    model: MapModel
+    weight: np.ndarray | None  # for each pixel
     codes: dict[str, int]  # of the classes that it knows, ascending
 
 
@@ -31,22 +34,23 @@ def train_on_labels(
     job: SamplingJob, review: Review, training: Training, *, weight_field: str, code_field: str, progress: Progress
 ) -> Trained:
     """Either field may be empty."""
-    run = run_reviewed(job, review, progress.part(0, 0.5))
+    run = run_reviewed(job, review, progress.part(0, 0.3))
     given, sampled = run.before, run.after
     weights, numbers = (
-        _read_numbers(run.job.labels, name, progress.part(0.5, 0.5)) if name else None
+        _read_numbers(run.job.labels, name, progress.part(0.3, 0.3)) if name else None
         for name in (weight_field, code_field)
     )
     known = _given_codes(given, *numbers, code_field) if numbers else {}
     names = [*given.samples.classes, *sampled.samples.classes]
     codes = class_codes(names, known or stored_codes(names, job.labels.class_aliases(job.class_field)))
     weight = _pixel_weights(sampled, *weights, progress) if weights else None
-    classifier = train(sampled.samples, weight, training, progress.part(0.5, 1))
-    if unused := [name for name in codes if name not in classifier.classes]:
+    location = shared_locations(sampled, job.context)
+    model = fit_map_model(sampled.samples, weight, training, location, progress.part(0.3, 1))
+    if unused := [name for name in codes if name not in model.classifier.classes]:
         progress.warn(
             f"These classes are not on the map, because none of their labels has any weight: {listed(unused)}."
         )
-    return Trained(sampled, classifier, {name: code for name, code in codes.items() if name not in unused})
+    return Trained(sampled, model, weight, {name: code for name, code in codes.items() if name not in unused})
 
 
 def _read_numbers(source: FeatureSource, name: str, progress: Progress) -> tuple[np.ndarray, np.ndarray]:

@@ -33,9 +33,20 @@ class Classify(Algorithm):
             p.choice(
                 "LEARNER",
                 "Classifier",
-                "A random forest suits units with varied spectra. A linear support vector machine (svm) or logistic "
-                "regression is many times faster, and suits few labels or many bands.",
-                among=(Learner.FOREST, Learner.SVM, Learner.LOGISTIC),
+                "The spatial forest also looks at the pixels around each pixel, and at the labels nearby, where that "
+                "helps on held-out labels. The others see one pixel at a time: a random forest, or a linear support "
+                "vector machine (svm) or logistic regression, which are faster.",
+                among=(Learner.SPATIAL, Learner.FOREST, Learner.SVM, Learner.LOGISTIC),
+            ),
+            p.added_later(
+                p.number(
+                    "MIN_AREA",
+                    "Minimum mapping unit (hectares)",
+                    "A smaller patch joins its largest neighbour. 0 keeps every pixel as it is classified. For a "
+                    "raster with no CRS, give it in pixels.",
+                    default=0.0,
+                    limits=(0, 1e12),
+                )
             ),
             *p.advanced(
                 p.review(),
@@ -47,6 +58,15 @@ class Classify(Algorithm):
                     "others are numbered in order of name.",
                 ),
                 p.balanced(),
+                p.added_later(
+                    p.flag(
+                        "NEARBY",
+                        "Favour the classes labelled nearby (spatial forest)",
+                        "Settles doubtful pixels by the labels around them. Turn it off for a map from the image "
+                        "alone, as when you look for a unit where nobody has mapped it.",
+                        default=True,
+                    )
+                ),
                 p.number(
                     "C",
                     "C (svm, logistic)",
@@ -56,7 +76,7 @@ class Classify(Algorithm):
                 ),
                 p.integer(
                     "TREES",
-                    "Trees (forest)",
+                    "Trees (both forests)",
                     "More trees give a more stable map, and take longer.",
                     default=100,
                     limits=(1, 2_000),
@@ -90,16 +110,36 @@ class Classify(Algorithm):
                 "The uncertainty of the classifier: 0 where one class is certain, 1 where all are equally likely.",
                 optional=True,
             ),
+            p.raster_output(
+                "UNLIKE",
+                "Pixels like no label",
+                "1 where a pixel is unlike all the training labels, so that its class is a guess, and 0 elsewhere.",
+                optional=True,
+            ),
+            p.vector_output(
+                "POLYGONS",
+                "Map as polygons",
+                "One polygon for each patch of the map, with its class, code and area. Set a minimum mapping unit, "
+                "or there may be millions.",
+                kind=p.SourceType.TypeVectorPolygon,
+                optional=True,
+            ),
+            p.default_report(
+                "Accuracy on held-out labels, the confusion matrix, each class's area, and the bands that mattered."
+            ),
             QgsProcessingOutputMultipleLayers("OUTPUTS", "Class maps, one per scene"),
             QgsProcessingOutputNumber("CLASS_COUNT", "Classes"),
             QgsProcessingOutputNumber("PIXEL_COUNT", "Pixels classified"),
+            QgsProcessingOutputNumber("ACCURACY", "Accuracy on held-out labels"),
         ]
 
     def execute(self, inputs: Inputs, outputs: Outputs, progress: Progress) -> None:
         from ...core.learning.classifier import Training
-        from ...data.write.class_map import write_class_map
-        from ...layers.outputs.styles import style_class_map, style_probability
+        from ...data.write.class_map import MapFiles
+        from ...layers.fields import known
+        from ...layers.outputs.styles import style_by_class, style_class_map, style_probability, style_unlike
         from ...layers.workflows.classification import train_on_labels
+        from ...layers.workflows.mapping import MapMaker
 
         require_scikit_learn()
         training = Training(
@@ -110,6 +150,7 @@ class Classify(Algorithm):
             balanced=inputs.flag("BALANCED"),
             most_pixels=inputs.integer("MOST_PIXELS"),
             seed=inputs.integer("SEED"),
+            nearby=inputs.flag("NEARBY"),
         )
         trained = train_on_labels(
             inputs.job(progress),
@@ -117,26 +158,30 @@ class Classify(Algorithm):
             training,
             weight_field=inputs.text("WEIGHT_FIELD"),
             code_field=inputs.text("CODE_FIELD"),
-            progress=progress.part(0, 0.2),
+            progress=progress.part(0, 0.3),
         )
-        legend, besides, pixels = inputs.legend(trained.codes), trained.sampled.output_names, 0
-        for (stack, beside), stage in progress.part(0.2, 1).split(list(zip(trained.sampled.stacks, besides))):
-            with ExitStack() as files:
-                path = files.enter_context(outputs.new_raster("OUTPUT", partial(style_class_map, legend), beside))
-                probability, entropy = (
-                    files.enter_context(outputs.new_raster(name, style_probability, beside))
-                    if outputs.wanted(name)
-                    else None
-                    for name in ("PROBABILITY", "ENTROPY")
-                )
-                pixels += write_class_map(
-                    stack,
-                    trained.classifier,
-                    legend,
-                    path,
-                    probability_path=probability,
-                    entropy_path=entropy,
-                    progress=stage,
-                )
-        maps = outputs.rasters_of("OUTPUT", besides)
-        outputs.results.update(OUTPUTS=maps, CLASS_COUNT=len(legend.codes), PIXEL_COUNT=pixels)
+        legend, besides = inputs.legend(trained.codes), trained.sampled.output_names
+        styles = {"PROBABILITY": style_probability, "ENTROPY": style_probability, "UNLIKE": style_unlike}
+        as_polygons = outputs.wanted("POLYGONS")
+        end = 0.8 if as_polygons else 1
+        with MapMaker(trained, legend, inputs.number("MIN_AREA"), with_polygons=as_polygons) as maker:
+            for (scene, beside), stage in progress.part(0.3, end).split(list(enumerate(besides))):
+                with ExitStack() as files:
+                    path = files.enter_context(outputs.new_raster("OUTPUT", partial(style_class_map, legend), beside))
+                    paths = [
+                        files.enter_context(outputs.new_raster(name, style, beside)) if outputs.wanted(name) else None
+                        for name, style in styles.items()
+                    ]
+                    maker.write(scene, MapFiles(path, *paths), stage)
+            if as_polygons:
+                polygons = maker.polygons(inputs.context.transformContext(), progress.part(end, 1))
+                outputs.features("POLYGONS", polygons, partial(style_by_class, legend, "class"))
+        maker.tell(progress)
+        if outputs.wanted("REPORT"):
+            outputs.text("REPORT", maker.report())
+        outputs.results.update(
+            OUTPUTS=outputs.rasters_of("OUTPUT", besides),
+            CLASS_COUNT=len(legend.codes),
+            PIXEL_COUNT=maker.pixel_count,
+            ACCURACY=known(trained.model.held_out.overall),
+        )
