@@ -123,6 +123,14 @@ def along_line(line: Shapes, grid: Grid) -> tuple[np.ndarray, np.ndarray, np.nda
     return (np.cumsum(lengths) - lengths)[edge] + start * lengths[edge], np.floor(row), np.floor(col)
 
 
+def along_rings(polygons: Shapes, grid: Grid) -> np.ndarray:
+    """The places of the pixels that the rings pass through, with the number of the geometry as the scene."""
+    edges = _Edges.of(polygons, grid)
+    edge, _, x, y = edges.stretches(grid)
+    row, col = (np.floor(np.clip(a, -2, side + 1)).astype(np.int64) for a, side in ((y, grid.height), (x, grid.width)))
+    return place(row, col, polygons.source[edges.part[edge]])
+
+
 @dataclass(frozen=True)
 class _Edges:
     part: np.ndarray

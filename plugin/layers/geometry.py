@@ -21,10 +21,10 @@ from qgis.core import (
 )
 from qgis.PyQt.QtGui import QTransform
 
-from ..core.numerics.groups import run_starts
-from ..core.samples import place, row_and_col
+from ..core.samples import place
 from ..data.grid import Grid
 from ..data.rasterise import Shapes
+from ..data.vectorise import Region, multipolygon, trace
 
 POLYGONS = QgsWkbTypes.GeometryType.PolygonGeometry
 _FLAT_AND_STRAIGHT = {
@@ -140,15 +140,11 @@ def shapes(geometries: Iterable[QgsGeometry]) -> Shapes:
 
 
 def outline(grid: Grid, row: np.ndarray, col: np.ndarray) -> QgsGeometry:
-    """A multipolygon in the grid's CRS. The union is taken in whole pixels, where it is exact."""
+    """The pixels as a multipolygon in the grid's CRS."""
     if len(row) == 1:
-        shape = _box(int(col[0]), int(row[0]), 1)
+        shape = QgsGeometry.fromRect(QgsRectangle(int(col[0]), int(row[0]), int(col[0]) + 1, int(row[0]) + 1))
     else:
-        places = np.sort(place(row, col))
-        starts = np.flatnonzero(run_starts(places - np.arange(len(places))))
-        down, across = row_and_col(places[starts])
-        lengths = np.diff(starts, append=len(places))
-        shape = QgsGeometry.unaryUnion(list(map(_box, across.tolist(), down.tolist(), lengths.tolist()))).simplify(0)
+        shape = from_wkb(multipolygon(trace(Region.of(np.unique(place(row, col)))).polygons))
     return from_pixels(grid, shape)
 
 
@@ -158,10 +154,6 @@ def from_pixels(grid: Grid, shape: QgsGeometry) -> QgsGeometry:
     shape.transform(QTransform(a, c, b, d, west, north))
     shape.convertToMultiType()
     return shape
-
-
-def _box(col: int, row: int, length: int) -> QgsGeometry:
-    return QgsGeometry.fromRect(QgsRectangle(col, row, col + length, row + 1))
 
 
 def full_turn(crs: QgsCoordinateReferenceSystem) -> float:

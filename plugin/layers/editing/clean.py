@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -30,7 +31,7 @@ from ..outputs.training_layer import Counts, Summary, TrainingLayer
 from ..review.file import Review
 from .apply_review import MatchedReview, PixelRows, match_review
 from .corrections import Corrections
-from .cutting import divide
+from .cutting import Cut, divide_many
 from .label_table import LabelTable
 from .parts import Edited, Footprint, Part, WeightedPixels, parts_of
 
@@ -231,13 +232,18 @@ class Cleaner:
     def filtered(self, scenes: Sequence[WeightedPixels], progress: Progress) -> Edited:
         """A label that counts on several scenes loses the area that is dropped on any of them."""
         parts = parts_of(self._corrected.labels)
-        left, changed = [[part] for part in parts], set()
+        left: dict[int, list[Part]] = {}
         for scene, stage in progress.split(scenes):
             footprint, dropped = scene.footprint, scene.weight == 0
-            for index, step in stage.split(np.flatnonzero(np.bincount(footprint.part[dropped])).tolist()):
-                left[index] = list(_without(footprint, index, dropped[footprint.rows_of(index)], left[index], step))
-                changed.add(parts[index].feature)
-        return Edited([part for own in left for part in own], changed)
+            touched = np.flatnonzero(np.bincount(footprint.part[dropped])).tolist()
+            for index in (index for index in touched if index in left):  # an earlier scene has cut it
+                rows = footprint.rows_of(index)
+                rest = Footprint(left[index], None, footprint.grid, footprint.to_grid, stage.cancel_only)
+                lost = np.isin(rest.places, footprint.places[rows][dropped[rows]])
+                left[index] = [*chain(*_without(rest, lost, range(len(rest.parts)), stage.cancel_only).values())]
+            left.update(_without(footprint, dropped, [index for index in touched if index not in left], stage))
+        pieces = [piece for index, part in enumerate(parts) for piece in left.get(index, [part])]
+        return Edited(pieces, {parts[index].feature for index in left})
 
     def footprints(self, edited: Edited, progress: Progress) -> list[Footprint]:
         if not edited.changed:
@@ -290,13 +296,8 @@ class Cleaner:
 
 
 def _without(
-    footprint: Footprint, index: int, dropped: np.ndarray, pieces: Sequence[Part], progress: Progress
-) -> Iterator[Part]:
-    """`dropped` is for the pixels of one part, and `pieces` are what the scenes before have left of that part."""
-    groups = {index: dropped}
-    if len(pieces) != 1 or pieces[0] is not footprint.parts[index]:
-        lost = footprint.places[footprint.rows_of(index)][dropped]
-        footprint = Footprint(pieces, None, footprint.grid, footprint.to_grid, progress.cancel_only)
-        groups = {number: np.isin(footprint.places[footprint.rows_of(number)], lost) for number in range(len(pieces))}
-    for number, group in groups.items():
-        yield from (piece for gone, piece in divide(footprint, number, group.astype(np.int8), 0, progress) if not gone)
+    footprint: Footprint, dropped: np.ndarray, indices: Sequence[int], progress: Progress
+) -> dict[int, list[Part]]:
+    """What is left of each of these parts. `dropped` is for all the footprint's pixels."""
+    cuts = [Cut(index, dropped[footprint.rows_of(index)].view(np.int8), main=0) for index in indices]
+    return {index: [piece for _, piece in own] for index, own in divide_many(footprint, cuts, progress, True).items()}
