@@ -22,7 +22,7 @@ _LEFT, _TOP, _RIGHT, _BOTTOM = 74, 12, 600, 270  # the plot area of a histogram 
 _BAR_LENGTH = 460
 _ROW = 20
 _DASHES = ("none", "7 3", "2 3", "9 3 2 3")  # so that colour alone never tells lines apart
-_MAX_DOTS = 12
+_MAX_DOTS, _MAX_NAMES = 12, 30
 _LIGHT, _DARK = np.array([240, 245, 250]), np.array([8, 64, 129])
 
 
@@ -197,7 +197,7 @@ def lines(
     along = np.asarray(x_values, float)
     table = np.array(list(series.values()), float).reshape(len(series), len(along))
     known = table[np.isfinite(table)] if np.isfinite(table).any() else np.zeros(1)
-    few = len(along) <= _MAX_DOTS
+    few = len(along) <= (_MAX_NAMES if x_names else _MAX_DOTS)
     x = Axis(along.tolist() if few or log_x else round_ticks(along[0], along[-1]), _LEFT, _RIGHT, log_x)
     ticks = round_ticks(known.min() if known.max() > known.min() else min(0, known.min()), known.max())
     y = Axis(ticks, _BOTTOM, _TOP)
@@ -224,15 +224,16 @@ def _frame(
     legend: Sequence[str] = (),
     x_names: Sequence[str] = (),
 ) -> Drawing:
-    drawing = Drawing(_RIGHT + 50 + room_for(legend), max(_BOTTOM + 46, _TOP + _ROW * len(legend)))
+    below = _BOTTOM + (0.7 * room_for(x_names) if x_names else 0)
+    drawing = Drawing(_RIGHT + 50 + room_for(legend), max(below + 46, _TOP + _ROW * len(legend)))
     for tick in y.ticks:
         drawing.line([(_LEFT, y(tick)), (_RIGHT, y(tick))], GRID)
         drawing.text(_LEFT - 6, y(tick), format(tick, y_form), "end")
     for tick, name in zip(x.ticks, x_names or [format(tick, x_form) for tick in x.ticks]):
         drawing.line([(x(tick), _BOTTOM), (x(tick), _BOTTOM + 4)], INK)
-        drawing.text(x(tick), _BOTTOM + 14, name, "middle")
+        drawing.text(x(tick), _BOTTOM + 14, name, "end" if x_names else "middle", turn=-45 if x_names else 0)
     drawing.line([(_LEFT, _BOTTOM), (_RIGHT, _BOTTOM)], INK)
-    drawing.text((_LEFT + _RIGHT) / 2, _BOTTOM + 35, x_title, "middle")
+    drawing.text((_LEFT + _RIGHT) / 2, below + 35, x_title, "middle")
     drawing.text(8, (_TOP + _BOTTOM) / 2, y_title, "middle", turn=-90)
     return drawing
 

@@ -97,7 +97,9 @@ def _error_rates(page: Page, samples: Samples, scores: CheckScores, rates: Error
     page.heading("Estimated error rate by class")
     page.paragraph(
         "The rate is the mean probability that a pixel's label is wrong. It is learnt from these labels. It misses "
-        "mistakes that the imagery does not show, so read it together with the share that the imagery supports."
+        "mistakes that the imagery does not show, so read it together with the share that the imagery supports. "
+        "Labels that a classifier made from similar imagery agree with it even where they are wrong, so their rate "
+        "can be far too low. Test those against field data, with “Assess a map's accuracy”."
     )
     suspects = Counter(int(samples.label[suspect.pixels[0]]) for suspect in scores.suspects)
     shares, sizes = [means(samples.label, scores.support == each) for each in reversed(Support)], samples.class_sizes
@@ -187,14 +189,16 @@ def _confusion(page: Page, samples: Samples, scores: CheckScores) -> None:
         "look alike, the labels may well be right: many units differ in ways that these bands do not show. Other "
         "bands, such as radiometrics or elevation, may tell them apart. A mix-up between them is hard to find."
     )
-    causes = "the classes look alike", "wrong labels"
+    causes, lone = ("the classes look alike", "wrong labels"), diagnostics.lone_classes(samples)
     page.table(
         ["Labelled as", "Looks like", "Share", "Chance that those labels are wrong", "Likely cause"],
         [
             [
                 *(samples.classes[label] for label in pair),
                 *(number(table[pair], ".0%") for table in (shares, doubt)),
-                causes[int(doubt[pair] > DOUBTFUL)],
+                "one polygon only, and no other to learn from"
+                if pair[0] in lone
+                else causes[int(doubt[pair] > DOUBTFUL)],
             ]
             for pair in pairs
         ],

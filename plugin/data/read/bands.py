@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -169,13 +170,6 @@ class Band:
         return _short_name(self.description)
 
     @property
-    def brief_name(self) -> str:
-        """As few words as tell it from the other bands."""
-        if self.short_name and len(self.short_name) <= _MAX_BRIEF_LETTERS:
-            return self.short_name
-        return f"{self.wavelength:.0f} nm" if self.wavelength else self.name if self.raster else f"band {self.number}"
-
-    @property
     def title(self) -> str:
         return f"{self.name} ({self.wavelength:g} nm)" if self.wavelength else self.name
 
@@ -193,6 +187,20 @@ class Band:
             low, high = (end if np.isinf(end) else end + side * slack * abs(end) for side, end in zip((-1, 1), ends))
             hidden |= (scaled >= low) & (scaled <= high)
         return hidden
+
+
+def brief_names(bands: Sequence[Band]) -> tuple[str, ...]:
+    """For each band, as few words as tell it from the others."""
+    choices = [
+        (
+            band.short_name if len(band.short_name) <= _MAX_BRIEF_LETTERS else "",
+            f"{band.wavelength:.0f} nm" if band.wavelength else "",
+            "" if band.raster else f"band {band.number}",
+        )
+        for band in bands
+    ]
+    uses = Counter(name for names in choices for name in set(names) if name)
+    return tuple(next((name for name in names if uses[name] == 1), band.name) for band, names in zip(bands, choices))
 
 
 def describe_bands(dataset: gdal.Dataset, source: RasterSource, raster: int) -> list[Band]:

@@ -16,7 +16,7 @@ from ...core.progress import Progress
 from ...core.samples import MAX_SIDE, Samples, place, row_and_col
 from ..rasterise import POLYGON, Runs, Shapes, rasterise
 from ..read.band_choice import matching_bands, with_chosen_bands
-from ..read.bands import Band
+from ..read.bands import Band, brief_names
 from ..read.native_resolution import with_native_pixels
 from ..read.screening import Screening, pack, screen
 from ..read.stack import Stack
@@ -173,9 +173,7 @@ def sample(
     is_polygon = np.concatenate([each.shapes.kind == POLYGON for each in scenes])[part]
     stacks, samples = with_native_pixels(stacks, samples, is_polygon, progress.part(0.92, 0.98))
     hidden = [each.mask.on(stack) if each.mask else None for each, stack in zip(scenes, stacks)]
-    samples = replace(
-        samples, imagery=StackImagery(stacks, hidden), band_names=tuple(b.brief_name for b in stacks[0].bands)
-    )
+    samples = replace(samples, imagery=StackImagery(stacks, hidden), band_names=brief_names(stacks[0].bands))
     if covered and yielded.size:
         rows, part = _with_yielded(place(row, col, scene), part, *yielded)
         owner = owner_of[part]

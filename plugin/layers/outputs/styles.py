@@ -117,7 +117,7 @@ def style_confidence(layer: QgsRasterLayer) -> None:
 
 def style_contacts(layer: QgsVectorLayer) -> None:
     categories = []
-    for finding, support, width in zip(ContactFinding, Support, ("0.9", "0.3", "0.5")):
+    for finding, support, width in zip(ContactFinding, Support, ("1", "0.5", "0.6")):
         symbol = QgsLineSymbol.createSimple({"color": SUPPORT_COLOURS[support], "width": width})
         categories.append(QgsRendererCategory(finding.value, symbol, finding.value))
     layer.setRenderer(QgsCategorizedSymbolRenderer("finding", categories))

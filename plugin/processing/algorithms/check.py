@@ -84,4 +84,4 @@ class Check(DetectorAlgorithm):
         if outputs.wanted("BODIES"):
             outputs.features("BODIES", audit.bodies_table(progress.part(0.8, 0.9)), style_outlines)
         if outputs.wanted("REPORT"):
-            outputs.text("REPORT", audit.report(inputs.options(scoring.detector.defaults)["SEED"]))
+            outputs.text("REPORT", audit.report(inputs.integer("SEED")))

@@ -28,7 +28,7 @@ from .pixels import Pixels
 from .segments import smoother
 
 _DISTINCT_LOG_ODDS, _DISTINCT_SLOPE = 1.5, 0.5
-_REMOTE, _REMOTE_SLOPE = 3.0, 3.0
+_REMOTE, _REMOTE_SLOPE, _TAILS = 3.0, 3.0, 8
 SEPARABLE, _SEPARABLE_RAMP, _ALIKE_LOG_ODDS, _PLAUSIBLE = 0.6, 0.07, 2.0, 0.2
 _SUPPORTED_DOUBT = 0.2
 _MIN_LOG_RATIO = np.log(2)  # by which the imagery must raise a label's odds above those of its class, to support it
@@ -114,7 +114,7 @@ def _doubt(
         odds += np.maximum(extra, (odds > -1) * (smooth @ extra))
     # So is a pixel that lies very far outside its class.
     beyond = own(evidence.distance, label) - model.agreement.far[label]
-    odds = np.maximum(odds, _REMOTE_SLOPE * (beyond - _REMOTE))
+    odds = np.maximum(odds, _REMOTE_SLOPE * (beyond - max(_REMOTE, _TAILS * model.agreement.tail)))
     # Where two classes cannot be told apart at all, looking like the other is no sign of a mistake.
     rival = others_only(probability, label).argmax(axis=1)
     alike = np.clip((SEPARABLE - model.separation[label, rival]) / _SEPARABLE_RAMP, 0, 1)

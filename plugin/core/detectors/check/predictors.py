@@ -39,6 +39,7 @@ class Agreement:
     confusion: np.ndarray  # (given, looks like) mean probabilities, from the imagery alone
     class_share: np.ndarray  # (classes,) of the references
     far: np.ndarray  # (classes,) the distance that few of a class's own pixels exceed
+    tail: float  # how much further the rest reach, which is little where classes are tidy
 
     @classmethod
     def of(cls, ensemble: Ensemble) -> Agreement:
@@ -72,7 +73,8 @@ class Agreement:
         confusion, distance = group_centres(label, probability, weight, classes), own(votes.distance, label)
         trusted = ensemble.trust > 0.5 * means(label, ensemble.trust)[label]
         far = np.array([np.quantile(distance[rows[trusted[rows]]], 0.9) for rows in members(label)])
-        return cls(overall, by_class, confusion, np.bincount(label, weight) / weight.sum(), far)
+        tail = float(np.quantile((distance - far[label])[trusted], 0.98))
+        return cls(overall, by_class, confusion, np.bincount(label, weight) / weight.sum(), far, tail)
 
 
 def of_votes(

@@ -21,6 +21,7 @@ from .regions import Regions
 
 MAX_SUSPECTS = 5000
 _KINDS = (Kind.FOREIGN, Kind.PIXEL, Kind.WHOLE, Kind.EDGE, Kind.PART)  # a suspect is of the first that fits
+_SIZE_POWER = 0.75
 _FAINT = 0.2  # among polygons, a suspect in less doubt, or a mere part, must stand to mend at least one pixel
 _DISTINCT_BANDS = 20  # of more bands than this, neighbours say the same
 
@@ -38,7 +39,7 @@ def queue(model: Model, samples: Samples, found: Findings, regions: Regions) -> 
     probable = doubt > DOUBTFUL
     worth_a_glance = (size * doubt >= 1) | (share > 0.5) & ((doubt > _FAINT) | (model.point_share > 0.2))
     # A large mistake does more harm, but not in proportion: its pixels are near copies.
-    priority = doubt * size**0.75
+    priority = doubt * size**_SIZE_POWER
     separable = model.separation[label, found.rival] >= SEPARABLE
     # A look at the imagery cannot settle a choice between two classes that it does not tell apart.
     worth_a_glance &= separable | (share <= 0.5) | (doubt > _FAINT)
