@@ -12,12 +12,14 @@ import numpy as np
 from ..core.enums import Kind
 from ..core.numerics.groups import means, members
 from ..core.samples import Samples, place
+from .assessment import NO_SUPPORT, Assessment, assess
 from .changes import Announcer, Change, announces
 from .decisions import UNSEEN, PixelStates, RowIndex
 from .history import History
 from .queue import Entry, Item, ItemKey, Items, Picked, Queue, State, View, state_of
-from .rescoring import Assessment, Round, assess
+from .rescoring import Round
 from .spectra import ClassSignature, Pixels
+from .verdict import Verdict, whole_label
 
 _NO_SUSPECT = "This pixel is not among the suspects."
 _NO_LONGER_SUSPECT = "The labels have been scored again, and this is no longer among the suspects."
@@ -34,8 +36,10 @@ class Aside(Enum):
 
     UNLABELLED = "unlabelled"  # a pixel without a label was picked
     MISFIT = "misfit"  # a decision that no longer fits is on the map
+    DRAWN = "drawn"  # a label that was just drawn or changed is on show, but has no rows yet
     EDITED = "edited"  # its label has been edited, and is not yet scored again
     CLEARED = "cleared"  # then the scores found no suspect in that label
+    UNUSED = "unused"  # the label that was just drawn has no class, or no pixel
     GONE = "gone"  # its label has been deleted or hidden
     MENDED = "mended"  # the error of the table is no longer there
 
@@ -53,6 +57,7 @@ class Cursor:
         self.history = history or History(PixelStates(samples.classes, samples.label))
         self.queue = Queue(self.states)
         self.confidence = np.full(len(samples), np.nan, np.float32)  # as it was when each row was last unreviewed
+        self.support = np.full(len(samples), NO_SUPPORT, np.int8)  # likewise
         self.signatures: dict[str, ClassSignature] = {}
         self.slot: int | None = None  # the place in the queue, which a click on the map does not lose
         self.slots: list[int] = []  # all that are selected there
@@ -60,6 +65,7 @@ class Cursor:
         self.picked = False  # what is on show did not come from the queue
         self.aside: Aside | None = None
         self.unlabelled: Pixels | None = None
+        self.drawn: np.ndarray | None = None  # the rows of the label on show, if that was just drawn or changed
         self._chosen: list[Entry] = []
         self._withdrawn: np.ndarray | None = None  # the rows of labels that have been edited, and not yet read again
         self._edited = np.zeros(0, int)  # the rows of the label that was edited while it was on show
@@ -100,7 +106,7 @@ class Cursor:
         """Of some of the item's rows."""
         if item.assessment:
             return Assessment(item.assessment)
-        return assess(self.mean_confidence(rows), is_suspect=item.kind not in list(Picked))
+        return assess(self.confidence[rows], self.support[rows], is_suspect=item.kind not in list(Picked))
 
     def label_rows(self, row: int) -> np.ndarray:
         """All those of the row's polygon, line or point, on its scene."""
@@ -153,6 +159,19 @@ class Cursor:
         self.aside, self.unlabelled = why, unlabelled
 
     @announces(Change.CURSOR)
+    def show_verdict(self, verdict: Verdict, rows: np.ndarray) -> None:
+        """`rows` holds the row of each of the verdict's pixels, or -1."""
+        found = rows >= 0
+        self.confidence[rows[found]], self.support[rows[found]] = verdict.confidence[found], verdict.support[found]
+        own = rows[verdict.item.rows]
+        self._show_drawn(rows[found], replace(verdict.item, rows=own[own >= 0]) if own.max() >= 0 else None)
+
+    @announces(Change.CURSOR)
+    def show_drawn_error(self, item: Item) -> None:
+        """An error of the table in the label that was just drawn. The place in the queue is kept."""
+        self._show_drawn(item.rows, item)
+
+    @announces(Change.CURSOR)
     def set_scope(self, scope: Scope) -> None:
         self.scope = scope
 
@@ -178,6 +197,10 @@ class Cursor:
         """Items that have no pixels, such as errors of the table. They come first in the queue."""
         item_key = self._key_in_queue() if (self.slot or 0) < 0 else None
         self.queue.lead_with(items)
+        if self.picked and self._chosen and (shown := self._chosen[-1].item.id):
+            self._chosen = [Entry(item) for item in items if item.id == shown]
+            if not self._chosen:
+                self.set_aside(Aside.MENDED)
         if item_key is None:
             return
         slot = self.queue.find(item_key)[1]
@@ -191,6 +214,7 @@ class Cursor:
     def take(self, scored: Round, pinned: Item | None = None) -> None:
         """New suspects replace the open ones. The pixels on show stay, so that no key press lands on others."""
         self.confidence[scored.scored], self.signatures = scored.confidence, scored.signatures
+        self.support[scored.scored] = scored.support
         item_key, on_show = self._key_in_queue(), bool(pinned or self.slots)
         if self.slot is not None:
             pinned = self.queue.entry(self.slot).item
@@ -199,7 +223,7 @@ class Cursor:
         if len(first) and (suspect := _scored_again(first[0], scored.suspects)):
             first = Items.of([suspect])
         elif len(first):
-            cleared = assess(self.mean_confidence(first.rows), is_suspect=False).value
+            cleared = assess(self.confidence[first.rows], self.support[first.rows], is_suspect=False).value
             first = Items.of([replace(first[0], suggested="", reason=_NO_LONGER_SUSPECT, assessment=cleared)] * on_show)
         taken[first.rows] = True
         decided = Items.of([inspection.item for inspection in self.history.inspections()])
@@ -245,7 +269,9 @@ class Cursor:
             self.slot = self.slots[-1] if self.slots else self.slot
         elif self.slot is not None:
             self.slot = next((int(each) for each in slots[self.slot :] if each >= 0), None)
-        self.confidence = renumbered_confidence(self.confidence, moved, len(samples))
+        self.confidence = renumbered(self.confidence, moved, len(samples), np.nan)
+        self.support = renumbered(self.support, moved, len(samples), NO_SUPPORT)
+        self.drawn = moved[self.drawn] if self.drawn is not None and chosen else None
         if samples is not self.samples:
             self.samples, self._by_feature = samples, RowIndex(samples.feature)
         self.history, self._withdrawn = history, None
@@ -282,12 +308,20 @@ class Cursor:
                 self.aside = Aside.CLEARED
             else:
                 self.go(slot)
+        elif self.drawn is not None:
+            if len(self.drawn) and self.state(self._chosen[-1]) is State.OPEN:
+                self._show_drawn(self.drawn, self.queue.first_item_among(self.drawn))
         elif self.picked:
             self._chosen = [each if each.pixel is None else self._entry_at(each.pixel) for each in self._chosen]
         else:
             scope = self.scope if self._chosen else None
             self.go(self.slot)
             self.scope = scope or self.scope
+
+    def _show_drawn(self, rows: np.ndarray, item: Item | None) -> None:
+        item = item or whole_label(rows, self._given(rows[0]), self.confidence[rows], self.support[rows])
+        self._choose([Entry(item)], picked=True)
+        self.drawn = rows
 
     def _outdated(self, changed: np.ndarray | None) -> np.ndarray:
         """A mask of the items in labels that a mask of rows picks, and of the overlaps with those labels."""
@@ -321,7 +355,7 @@ class Cursor:
 
     def _choose(self, entries: list[Entry], picked: bool) -> None:
         self._chosen, self.picked, self.slots = entries, picked, []
-        self.aside = self.unlabelled = None
+        self.aside = self.unlabelled = self.drawn = None
         self.scope = Scope.ITEM if not entries or entries[-1].pixel is None else Scope.PIXEL
 
     def _entry_at(self, row: int) -> Entry:
@@ -342,10 +376,10 @@ class Cursor:
         return None if self.slot is None else self._item_key(self.queue.entry(self.slot))
 
 
-def renumbered_confidence(confidence: np.ndarray, moved: np.ndarray, count: int) -> np.ndarray:
-    renumbered = np.full(count + 1, np.nan, np.float32)  # the last takes the rows that are gone
-    renumbered[moved] = confidence
-    return renumbered[:-1]
+def renumbered(values: np.ndarray, moved: np.ndarray, count: int, missing: float) -> np.ndarray:
+    result = np.full(count + 1, missing, values.dtype)  # the last takes the rows that are gone
+    result[moved] = values
+    return result[:-1]
 
 
 def _scored_again(item: Item, suspects: Items) -> Item | None:
@@ -357,7 +391,7 @@ def _scored_again(item: Item, suspects: Items) -> Item | None:
     new = suspects[int(numbers[(shared / (suspects.sizes[numbers] + len(item.rows) - shared)).argmax()])]
     if len(new.rows) == len(item.rows) == shared.max():
         return replace(new, rows=item.rows)
-    if (new.kind, new.suggested, new.assessment) == (item.kind, item.suggested, item.assessment):
-        return item
+    if (new.kind, new.suggested) == (item.kind, item.suggested):
+        return replace(item, assessment=new.assessment)
     reason = "The labels have been scored again. Some of these pixels are still suspect, within another outline."
     return replace(item, suggested=new.suggested, reason=reason, assessment=new.assessment)

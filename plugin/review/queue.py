@@ -14,7 +14,7 @@ import numpy as np
 
 from ..core.numerics.groups import places_in_group
 from ..core.samples import Samples
-from ..core.scores import Suspect
+from ..core.scores import TIERS, Suspect
 from .decisions import CODES, UNSEEN, Action, PixelStates
 
 _TEXTS = ("given", "suggested", "kind", "reason", "assessment")
@@ -39,6 +39,7 @@ class Picked(str, Enum):
 
     PIXEL = "picked on the map"
     AREA = "drawn on the map"
+    LABEL = "just edited"
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,6 +75,7 @@ class Items:
         texts[:, 0] = names[samples.label[rows[np.cumsum(sizes) - sizes]]]
         texts[:, 1] = names[[-1 if each.suggested is None else each.suggested for each in suspects]]
         texts[:, 2], texts[:, 3] = [each.kind.value for each in suspects], [each.reason for each in suspects]
+        texts[:, 4] = ["" if each.probable is None else TIERS[each.probable] for each in suspects]
         return cls.packed(rows, sizes, texts)
 
     @classmethod
@@ -128,6 +130,11 @@ class View:
     state: str = ""
     by_pixel: bool = False
     round_robin: bool = False
+    assessment: str = ""
+
+    @property
+    def filters(self) -> bool:
+        return bool(self.given or self.kind or self.state or self.assessment)
 
 
 class Entry(NamedTuple):
@@ -203,7 +210,7 @@ class Queue:
     def arrange(self, view: View) -> None:
         self.view, items = view, self.items
         wanted = np.ones(len(items), bool)
-        for name in ("given", "kind"):
+        for name in ("given", "kind", "assessment"):
             if getattr(view, name):
                 wanted &= items.column(name) == getattr(view, name)
         number = items.owner if view.by_pixel else np.arange(len(items))
@@ -231,6 +238,7 @@ class Queue:
             slot
             for slot, item in enumerate(self.leading, -len(self.leading))
             if view.given in ("", item.given) and view.kind in ("", item.kind) and view.state in ("", State.OPEN.value)
+            if view.assessment in ("", item.assessment)
         ]
         self.shown, self.open = (
             np.r_[np.array(leading, int), np.flatnonzero(each)] for each in (wanted, wanted & is_open)
@@ -261,6 +269,15 @@ class Queue:
         if not len(self.open):
             return None
         return int(self.open[0 if slot is None else np.searchsorted(self.open, slot) % len(self.open)])
+
+    def open_in_tier(self, tier: str) -> int:
+        numbers = self._number[self.open[self.open >= 0]]
+        return int(np.count_nonzero((self.items.column("assessment") == tier)[numbers]))
+
+    def first_item_among(self, rows: np.ndarray) -> Item | None:
+        """That is still to do, whatever the filters hide."""
+        numbers = np.flatnonzero(np.isin(self.items.rows[self.items.starts], self._states.unseen(rows)))
+        return self.items[int(numbers[0])] if len(numbers) else None
 
     def first_open_among(self, rows: np.ndarray) -> int | None:
         slots = self.open[self.open >= 0]

@@ -1,40 +1,21 @@
-"""One scoring of the labels with the decisions so far, and what its scores say about a few pixels."""
+"""One scoring of the labels with the decisions so far."""
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from enum import Enum
 
 import numpy as np
 
+from ..core.detectors.check import CheckScores, Model
 from ..core.detectors.overlaps import with_overlaps
 from ..core.progress import Progress
 from ..core.samples import Samples
-from ..core.scores import DOUBTFUL, Scores
+from ..core.scores import Scores
+from .assessment import NO_SUPPORT
 from .decisions import Decision, apply_decisions
 from .queue import Items
 from .spectra import ClassSignature, signatures
-
-_SUPPORTED = 0.75  # confidence
-
-
-class Assessment(Enum):
-    """What the imagery says about a label. The first two are the tiers of suspects."""
-
-    PROBABLY_WRONG = "probably wrong"  # it contradicts the label
-    WORTH_A_GLANCE = "worth a glance"
-    CANNOT_TELL = "cannot tell"
-    SUPPORTED = "supported"
-
-
-def assess(confidence: float, is_suspect: bool) -> Assessment:
-    if confidence < DOUBTFUL:
-        return Assessment.PROBABLY_WRONG
-    if is_suspect:
-        return Assessment.WORTH_A_GLANCE
-    return Assessment.CANNOT_TELL if math.isnan(confidence) or confidence < _SUPPORTED else Assessment.SUPPORTED
 
 
 @dataclass(frozen=True)
@@ -46,6 +27,10 @@ class Round:
     suspects: Items
     signatures: dict[str, ClassSignature]
     not_assessed: dict[str, str]
+    # Only the check gives these.
+    support: np.ndarray | int = NO_SUPPORT  # of the scored rows
+    model: Model | None = None
+    offset: tuple[float, float] = (0, 0)  # the rows and columns by which to move all the labels
 
 
 @dataclass(frozen=True)
@@ -67,10 +52,13 @@ class Scoring:
         worst_first = items.rows[np.lexsort((scores.confidence[items.rows], items.owner))]
         unseen, confidence = ~remaining.reviewed, np.ones(len(corrected), np.float32)
         confidence[origin] = scores.confidence
-        return Round(
+        scored = Round(
             scored=origin[unseen],
             confidence=scores.confidence[unseen],
             suspects=replace(items, rows=origin[worst_first]),
             signatures=signatures(corrected, confidence, remains),
             not_assessed=scores.not_assessed,
         )
+        if isinstance(scores, CheckScores):
+            return replace(scored, support=scores.support[unseen], model=scores.model, offset=scores.offset)
+        return scored

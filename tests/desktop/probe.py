@@ -10,7 +10,7 @@ import qgis.utils
 from qgis.core import QgsProject
 from qgis.PyQt.QtCore import QEvent, QPoint, Qt, QTimer
 from qgis.PyQt.QtGui import QCursor
-from qgis.PyQt.QtWidgets import QAction, QApplication, QLineEdit, QToolButton
+from qgis.PyQt.QtWidgets import QAction, QApplication, QDialog, QLineEdit, QToolButton
 
 FOLDER = Path(os.environ["PROBE_FOLDER"])
 iface, project = qgis.utils.iface, QgsProject.instance()
@@ -82,9 +82,15 @@ def queue_row(position):
     return centre(table.viewport(), table.visualRect(table.model().index(position, 1)).center())
 
 
+def open_dialog():
+    """The form of a new feature is not modal."""
+    shown = (each for each in QApplication.topLevelWidgets() if isinstance(each, QDialog) and each.isVisible())
+    return QApplication.activeModalWidget() or next(shown, None)
+
+
 def class_editor():
     """In a feature's form, where the class is the last field."""
-    return [each for each in QApplication.activeModalWidget().findChildren(QLineEdit) if each.isVisible()][-1]
+    return [each for each in open_dialog().findChildren(QLineEdit) if each.isVisible()][-1]
 
 
 def queue():
@@ -125,7 +131,7 @@ def set_dock_width(width):
 
 def form():
     """Whether a dialog is open. Without a window manager, nothing else gives it the keyboard."""
-    dialog = QApplication.activeModalWidget()
+    dialog = open_dialog()
     if dialog:
         dialog.activateWindow()
     return bool(dialog) and dialog.isActiveWindow()

@@ -198,17 +198,3 @@ def test_decisions_survive_a_move(analyst, scene, labels, export, crs, applied):
     assert result() == [[], ["shale"], [], ["granite"], ["basalt"]]
     analyst.press("z", analyst.page)
     assert result() == [["shale"], [], ["granite"], ["granite"], ["basalt"]]
-
-
-def test_a_proposed_offset_is_an_item_that_one_key_accepts(dock):
-    dock.review.session.propose_offset((-30.0, 60.0))
-    dock.press("p")
-    assert "move 30 west and 60 north" in dock.page.card.reason.text()
-    dock.press("a")
-    dock.settle()
-    assert (classes_at(dock.labels, 1, 0), dock.cursor.queue.leading, dock.labels.undoStack().count()) == (
-        ["basalt"],
-        [],
-        1,
-    )
-    assert dock.cursor.current is not None

@@ -11,10 +11,16 @@ from qgis.PyQt.QtCore import QObject, Qt
 from qgis.PyQt.QtGui import QColor
 
 from ...plugin.layers.geometry import POLYGONS, Projector
+from ...plugin.review.assessment import Assessment
 from ...plugin.review.cursor import Aside
 from ..review.model import ReviewModel
 
 OUTLINE, CASING = QColor("#ffe600"), QColor(0, 0, 0, 210)  # together they show on any image
+_VERDICT_COLOURS = {  # of a label that was just drawn and holds no suspect
+    Assessment.SUPPORTED.value: QColor("#2ee6d6"),
+    Assessment.CANNOT_TELL.value: QColor("white"),
+    Assessment.UNSCORED.value: QColor("white"),
+}
 _MIN_PIXELS = 50  # across the map
 _CONTEXT = 2.2
 
@@ -77,6 +83,8 @@ class Highlight(QObject):
         shown = self._active and not model.commands.outline.isChecked()
         in_part = shown and model.targets and not model.targets[-1].whole
         polygon = model.session.locator.polygon(model.targets[-1].rows[0]) if in_part else None
+        drawn = model.drawn
+        self.suspect[-1].setStrokeColor(_VERDICT_COLOURS.get(drawn.assessment, OUTLINE) if drawn else OUTLINE)
         self._draw(self.suspect, self._geometries() if shown else [])
         self._draw(self._polygon, [] if polygon is None else [polygon])
 

@@ -9,6 +9,7 @@ from qgis.PyQt.QtCore import QObject, QTimer, pyqtSignal
 
 from ...plugin.core.errors import EXPECTED_ERRORS, message_of
 from ...plugin.core.progress import SILENT, Progress
+from ...plugin.layers.review.drawn import DrawnLabel
 from ...plugin.layers.review.session import Update
 from ...plugin.layers.review.watcher import HandEdits, LayerWatcher
 from ...plugin.review.rescoring import Round
@@ -16,6 +17,7 @@ from ..worker import Worker
 from .model import ReviewModel
 
 _SCORING_DELAY = 200  # milliseconds after an edit, so that a quick run of edits is scored once
+_PAINTING = 25  # milliseconds in which a verdict is painted, before the other labels are read
 
 
 class Follower(QObject):
@@ -30,7 +32,8 @@ class Follower(QObject):
         self.pending = False
         self._worker = Worker()  # its own, so that an edit never waits for scores or an export
         self._worker.failed.connect(self._failed)
-        self._soon = QTimer(self, singleShot=True, interval=0)
+        self._checked = False  # the last edit has had its verdict
+        self._soon = QTimer(self, singleShot=True)
         self._soon.timeout.connect(self.start)
         self._watcher: LayerWatcher | None = None
 
@@ -54,6 +57,8 @@ class Follower(QObject):
         if isinstance(labels, QgsVectorLayer) and labels.isEditCommandActive():
             return  # the watcher tells when it ends
         try:
+            if not self._checked and self._check():
+                return
             self._worker.run("Reading", self._work(), self._take)
         except EXPECTED_ERRORS as error:
             self._failed(message_of(error))
@@ -69,6 +74,22 @@ class Follower(QObject):
     def busy(self) -> bool:
         return self._soon.isActive() or self._worker.busy
 
+    def _check(self) -> bool:
+        """Whether the last edit was of one label, whose verdict is then under way."""
+        watcher, session = self._watcher, self._session
+        if session.drawn is not None:
+            session.show_drawn(None)
+        if watcher is None or (fid := watcher.last_drawn) is None:
+            return False
+        session.withdraw(watcher.changed_labels)
+        self._worker.run("Checking", session.checking(watcher.reader(), fid), self._show_drawn)
+        return True
+
+    def _show_drawn(self, drawn: DrawnLabel | None) -> None:
+        self._checked = True
+        self._session.show_drawn(drawn)
+        self._soon.start(_PAINTING)
+
     def _work(self) -> Callable[[Progress], Update]:
         watcher = self._watcher
         if watcher is None or not watcher.has_edits:
@@ -78,9 +99,9 @@ class Follower(QObject):
         return self._session.updating(watcher.edits())
 
     def _edited(self) -> None:
-        self.pending = True
+        self.pending, self._checked = True, False
         self._worker.cancel()
-        self._soon.start()
+        self._soon.start(0)
         self.edited.emit()
 
     def _before_saving(self) -> None:
@@ -93,7 +114,7 @@ class Follower(QObject):
     def _take(self, update: Update) -> None:
         self._model.trouble = ""
         if not self._session.take(update):
-            self._soon.start()
+            self._soon.start(0)
             return
         self.pending = False
         if self._watcher is not None:
@@ -109,17 +130,19 @@ class Follower(QObject):
 class Scorer(QObject):
     filled = pyqtSignal()  # new scores have put an item on show, where there was none
 
-    def __init__(self, model: ReviewModel, worker: Worker, batch: Callable[[], int]) -> None:
+    def __init__(self, model: ReviewModel, worker: Worker, follower: Follower, batch: Callable[[], int]) -> None:
         """`batch` gives the decisions between two scorings, or 0 for only on request."""
         super().__init__(model)
         self._model, self._cursor, self._worker, self._batch = model, model.cursor, worker, batch
-        self._running, self._active = False, True
+        self._follower, self._running, self._active = follower, False, True
         self._unscored = 0  # decisions since the last scoring began
         self._labels_changed = False  # since then
         self._waiting: Round | None = None  # scores that would upset a multiple selection
         self._soon = QTimer(self, singleShot=True, interval=_SCORING_DELAY)
         self._soon.timeout.connect(self._start_if_due)
         worker.stopped.connect(self._stopped)
+        follower.edited.connect(self._give_way)
+        follower.taken.connect(self._labels_read)
 
     def close(self) -> None:
         self._soon.stop()
@@ -138,14 +161,6 @@ class Scorer(QObject):
         self._unscored += decisions
         self._start_if_due()
 
-    def labels_changed(self) -> None:
-        """Scores that are under way are of other rows."""
-        self._labels_changed, self._waiting = True, None
-        if self._running:
-            self._worker.cancel()
-        self._soon.start()
-        self._tell()
-
     def start(self) -> None:
         if self._worker.busy and not self._running:
             return  # an export must not be cancelled for this
@@ -158,13 +173,26 @@ class Scorer(QObject):
         if self._waiting is None or len(self._cursor.slots) > 1:
             return False
         scored, self._waiting = self._waiting, None
-        self._cursor.take(scored)
+        self._model.session.take_scores(scored)
         return True
+
+    def _give_way(self) -> None:
+        """To the verdict on an edit. Scores that are under way would be of other rows anyway."""
+        if self._running:
+            self._labels_changed = True
+            self._worker.cancel()
+
+    def _labels_read(self, update: Update) -> None:
+        if update.needs_scoring:
+            self._give_way()
+            self._labels_changed, self._waiting = True, None
+        self._soon.start()
+        self._tell()
 
     def _start_if_due(self) -> None:
         batch = self._batch()
         due = batch and (self._unscored >= batch or (self._unscored and not len(self._cursor.queue.open)))
-        if (due or self._labels_changed) and self._active and not self._worker.busy:
+        if (due or self._labels_changed) and self._active and not self._worker.busy and not self._follower.pending:
             self.start()
 
     def _stopped(self) -> None:

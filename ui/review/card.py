@@ -4,16 +4,17 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from qgis.core import QgsFeature
 from qgis.PyQt.QtCore import QRectF, Qt
 from qgis.PyQt.QtGui import QColor, QFont, QPainter, QPaintEvent, QResizeEvent
 from qgis.PyQt.QtWidgets import QGridLayout, QLabel, QSizePolicy, QWidget
 
 from ...plugin.core.messages import counted
-from ...plugin.layers.review.table_errors import TableError
+from ...plugin.layers.review.table_errors import TableError, TableKind
+from ...plugin.review.assessment import Assessment
 from ...plugin.review.cursor import Target
-from ...plugin.review.queue import Picked, State, state_of
-from ...plugin.review.rescoring import Assessment
-from ...plugin.review.spectra import nearest_classes
+from ...plugin.review.queue import Item, Picked, State, state_of
+from ...plugin.review.verdict import Verdict
 from ..widgets.basic import GAP, RIGHT, Line, draw_text, ink, paragraph, swatch, tip
 from ..widgets.plot import small_font
 from . import texts
@@ -25,10 +26,12 @@ TINTS = {  # they differ for colour-blind readers too
     Assessment.WORTH_A_GLANCE: "#f0a800",
     Assessment.CANNOT_TELL: "#8c8c8c",
     Assessment.SUPPORTED: "#1b9e9e",
+    Assessment.UNSCORED: "#8c8c8c",
 }
 TABLE_TINT, _DECIDED_TINT, _PLAIN_TINT = "#8e63ce", "#3b82d0", "#8c8c8c"
 _REASON_LINES = 2  # at least
-_MORE_CLASSES = 3  # that an unlabelled pixel is like
+_JUST_EDITED = "Just edited"
+_NAMED = 3  # features of an error of the table
 
 
 class Content(NamedTuple):
@@ -120,6 +123,8 @@ class Card(QWidget):
         model = self._model
         if model.targets and model.subject:
             content = self._of_target(model.targets[-1], model.subject)
+        elif (drawn := model.session.drawn) and drawn.verdict and model.subject:
+            content = self._of_verdict(drawn.feature, drawn.verdict, model.subject)
         elif error := model.session.table_error:
             content = self._of_error(error)
         elif model.subject:
@@ -151,14 +156,14 @@ class Card(QWidget):
         locator, state = session.locator, state_of(cursor.states, rows, item.given)
         scene, more_scenes = locator.scene_name(rows[0]), locator.scene_count(rows[0]) - 1
         facts = (
+            _JUST_EDITED * (cursor.drawn is not None),
             session.name_of(locator.feature(rows[0])),
             texts.kind(item.kind),
             counted(len(rows), "pixel"),
             # A label that counts on several scenes has one class on all of them.
             f"{scene} and {counted(more_scenes, 'more scene')}" if more_scenes else scene,
         )
-        caption = "Now" if state is State.RELABELLED else "Suggested" if item.suggested else "Compare"
-        classes = (("Labelled", item.given), (caption, subject.second))[: 1 + bool(subject.second)]
+        classes = _classes(item, subject, "Now" * (state is State.RELABELLED))
         if state is not State.OPEN and (decision := self._model.last_decision):
             note = f"Note: {decision.note}" if decision.note else ""
             return Content(
@@ -166,29 +171,57 @@ class Card(QWidget):
             )
         confidence = cursor.mean_confidence(rows)
         assessment = cursor.assessment(item, rows)
-        detail = texts.chance(confidence, session.settings.detector.calibrated)
+        detail = texts.chance(assessment, confidence, session.settings.detector.calibrated)
         reason = "The next decision applies to the outlined pixels." if item.kind == Picked.AREA else item.reason
+        if subject.like and item.kind == Picked.PIXEL:
+            reason = texts.like(subject.like)
+        elif subject.like:
+            reason = f"{reason} {texts.like(subject.like)}"
         return Content(texts.ASSESSMENTS[assessment], reason, TINTS[assessment], detail, classes=classes, facts=facts)
+
+    def _of_verdict(self, feature: QgsFeature, verdict: Verdict, subject: Subject) -> Content:
+        item, assessment = verdict.item, Assessment(verdict.item.assessment)
+        facts = (
+            _JUST_EDITED,
+            self._model.session.name_of(feature),
+            texts.kind(item.kind),
+            counted(len(item.rows), "pixel"),
+        )
+        detail = texts.chance(assessment, float(verdict.confidence[item.rows].mean()), calibrated=True)
+        return Content(
+            texts.ASSESSMENTS[assessment],
+            item.reason,
+            TINTS[assessment],
+            detail,
+            classes=_classes(item, subject),
+            facts=facts,
+        )
 
     def _of_error(self, error: TableError) -> Content:
         session, item = self._model.session, error.item
-        features = [session.matched.originals.layer.features[index] for index in error.features]
-        names = filter(None, map(session.name_of, features[:_MORE_CLASSES]))
+        features = [session.matched.originals.layer.features[index] for index in error.features[:_NAMED]]
+        names = filter(None, map(session.name_of, features))
         return Content(
             texts.kind(item.kind),
-            f"{item.reason} {texts.MENDS[error.kind][1]}",
+            f"{item.reason} {texts.MENDS[error.kind][1]}"
+            if self._model.can_edit and not self._model.fix
+            else item.reason,
             TABLE_TINT,
-            "error in the table",
+            "all labels" if error.kind is TableKind.SHIFTED else "error in the table",
             classes=tuple(each for each in (("Labelled", item.given), ("Suggested", item.suggested)) if each[1]),
             facts=(", ".join(names),),
         )
 
     def _of_unlabelled(self, subject: Subject) -> Content:
-        nearest, pixels = nearest_classes(subject.pixels.spectra, self._model.cursor.signatures), subject.pixels
-        further = ", ".join(f"“{name}”" for name in nearest[2 : 2 + _MORE_CLASSES])
+        pixels, like = subject.pixels, subject.like
         return Content(
             "Unlabelled pixel",
-            f"Then {further}. " * bool(further) + "Press N to go on with the queue.",
-            classes=tuple(zip(("Nearest", "Next"), nearest)),
+            f"{texts.like(like) if like else ''} Press N to go on with the queue.".strip(),
+            classes=tuple(zip(("Nearest", "Next"), filter(None, (subject.first, subject.second)))),
             facts=(f"Row {pixels.row[0]:,}, column {pixels.col[0]:,}",),
         )
+
+
+def _classes(item: Item, subject: Subject, caption: str = "") -> tuple[tuple[str, str], ...]:
+    caption = caption or ("Suggested" if item.suggested else "Compare")
+    return (("Labelled", item.given), (caption, subject.second))[: 1 + bool(subject.second)]

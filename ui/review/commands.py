@@ -49,6 +49,9 @@ class Commands(QObject):
         self.by_key: dict[str, QAction] = {}
         self.keep = self._add("K", "Keep", "Keep the label as it is")
         self.accept = self._add("A", "Accept", "Accept the suggestion")
+        self.fix = self._add(
+            "Q", "Correct", "Correct the label that you have just drawn, without leaving the drawing tool"
+        )
         self.choose = self._add("C", "Class…", "Search the classes, or name a new one")
         self.exclude = self._add("X", "Exclude", "Leave these pixels out of the training labels")
         self.unsure = self._add("U", "Unsure", "Leave the label, and list it for a field check")
@@ -112,7 +115,7 @@ class Keys(QObject):
             widget.installEventFilter(self)
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
-        if event.type() not in (QEvent.Type.ShortcutOverride, QEvent.Type.KeyPress) or not self._listening(watched):
+        if event.type() not in (QEvent.Type.ShortcutOverride, QEvent.Type.KeyPress) or not self._listening():
             return False
         respond = self._response(event, in_dock=watched is not self._canvas)
         if respond is None:
@@ -122,16 +125,16 @@ class Keys(QObject):
             respond()
         return True
 
-    def _listening(self, watched: QObject) -> bool:
-        if not self.enabled or isinstance(QApplication.focusWidget(), (QLineEdit, QAbstractSpinBox)):
-            return False
-        return not (watched is self._canvas and is_digitising(self._canvas))
+    def _listening(self) -> bool:
+        return self.enabled and not isinstance(QApplication.focusWidget(), (QLineEdit, QAbstractSpinBox))
 
     def _response(self, event: QKeyEvent, in_dock: bool) -> Callable[[], None] | None:
         commands = self._commands
         name = "" if event.modifiers() & _NOT_PLAIN else latin_name(event)
         shifted = commands.by_key.get(f"Shift+{name}") if event.modifiers() & _MODIFIER.ShiftModifier else None
         action = shifted or commands.by_key.get(name) or (self._dock_only(event) if in_dock else None)
+        if not in_dock and is_digitising(self._canvas) and not (action is commands.fix and action.isEnabled()):
+            return None
         if action is None and not (len(name) == 1 and name in "0123456789"):
             return None
         if event.isAutoRepeat() and action not in (commands.next, commands.previous):

@@ -53,6 +53,11 @@ class KeyButton(QPushButton):
         action.changed.connect(lambda: button.setEnabled(action.isEnabled()))
         return button
 
+    def set_title(self, title: str) -> None:
+        self._title = title
+        self.setAccessibleName(title)
+        self.update()
+
     @property
     def shown_title(self) -> str:
         room = self.width() - self.fontMetrics().height() - 2 * GAP - 3

@@ -1,11 +1,12 @@
-"""The review's own edits of the labels layer: errors of the table, renaming, moving and redrawing."""
+"""The review's own edits of the labels layer: errors of the table, renaming, moving, and correcting one label."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from typing import NamedTuple
 
-from qgis.core import QgsGeometry, QgsUnitTypes
+import numpy as np
+from qgis.core import QgsGeometry, QgsUnitTypes, QgsWkbTypes
 from qgis.gui import QgisInterface, QgsDoubleSpinBox
 from qgis.PyQt.QtCore import QObject, pyqtSignal
 from qgis.PyQt.QtWidgets import QComboBox, QDialog, QDialogButtonBox, QFormLayout, QWidget
@@ -58,6 +59,23 @@ class LayerActions(QObject):
             self._edit(
                 lambda editor: editor.set_class(fids, name), f"{counted(len(fids), 'feature')} labelled “{name}”"
             )
+
+    def set_class(self, rows: np.ndarray, name: str) -> bool:
+        """Of the label that has these rows. False if its feature has other parts, which must keep theirs."""
+        table, piece = self._session.matched.originals.layer, self._session.locator.piece_at(int(rows[0]))
+        if piece is None or len(table.parts_of(table.feature_of(piece))) > 1:
+            return False
+        self._edit(lambda editor: editor.set_class([table.fid_of(piece)], name), f"labelled “{name}”")
+        return True
+
+    def cut_out(self, rows: np.ndarray) -> bool:
+        """False if the layer could not hold what is left of their label."""
+        piece = self._session.locator.piece_at(int(rows[0]))
+        left = [] if piece is None else self._session.locator.without(piece, rows)
+        if piece is None or not left or (len(left) > 1 and not QgsWkbTypes.isMultiType(self._layer.wkbType())):
+            return False
+        self._edit(lambda editor: editor.set_outline(piece, *left), f"cut out {counted(len(rows), 'pixel')}")
+        return True
 
     def rename(self, old: str, new: str) -> None:
         self._follower.catch_up()
@@ -149,8 +167,8 @@ class LayerActions(QObject):
     def _note(self, text: str) -> None:
         stack = self._layer.undoStack()
         self._steps.append(_LayerStep(stack.index(), stack.undoText(), len(self._model.cursor.history.done), text))
+        self.done.emit(text)  # while the review still shows what the edit was about
         self._follower.start()
-        self.done.emit(text)
 
 
 def _ask(parent: QWidget, title: str, about: str, fields: dict[str, QWidget]) -> QDialog:

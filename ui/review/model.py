@@ -2,20 +2,26 @@
 
 from __future__ import annotations
 
+import weakref
+from enum import Enum, auto
 from typing import NamedTuple
 
+import numpy as np
 from qgis.core import QgsExpression, QgsExpressionContext, QgsFeature, QgsGeometry, QgsMapLayer, QgsVectorLayer
 from qgis.PyQt.QtCore import QObject, QTimer, pyqtSignal
 
 from ...plugin.core.classes import class_name
+from ...plugin.core.detectors.check import Model
+from ...plugin.core.enums import Kind
 from ...plugin.layers.fields import json_value
 from ...plugin.layers.review.session import Session
 from ...plugin.layers.review.table_errors import TableKind
 from ...plugin.review.changes import Change
 from ...plugin.review.cursor import Target
 from ...plugin.review.decisions import Decision
-from ...plugin.review.queue import State, state_of
+from ...plugin.review.queue import Item, Picked, State, state_of
 from ...plugin.review.spectra import Pixels, nearest_classes
+from ...plugin.review.verdict import LikeClasses, like_classes
 from .commands import Commands
 from .legend import Legend
 
@@ -29,6 +35,15 @@ class Subject(NamedTuple):
     geometry: QgsGeometry  # in the review's CRS
     first: str
     second: str
+    like: LikeClasses | None = None  # of a pixel that was clicked
+
+
+class Fix(Enum):
+    """What one key does to the label that was just drawn."""
+
+    ACCEPT = auto()  # gives it the suggested class
+    CHOOSE = auto()  # asks for its class
+    CUT = auto()  # takes the outlined part out of it
 
 
 class ReviewModel(QObject):
@@ -42,6 +57,11 @@ class ReviewModel(QObject):
         self.targets: list[Target] = []  # that of the entry on show comes last
         self.subject: Subject | None = None
         self.last_decision: Decision | None = None  # on the entry on show, once that is settled
+        self.fix: Fix | None = None
+        self._like: tuple[object, LikeClasses | None] = (
+            None,
+            None,
+        )  # the last pixel asked about, and the answer
         self.scoring = False
         self.trouble = ""  # why the labels cannot be read as they are now
         self._restyle = QTimer(self, singleShot=True, interval=0)  # one change of style sends several signals
@@ -63,6 +83,14 @@ class ReviewModel(QObject):
         """Whether the labels are the features of a layer."""
         return not self.session.source.job.labels.is_copy
 
+    @property
+    def drawn(self) -> Item | None:
+        """The verdict on show, about a label that was just drawn or changed."""
+        waiting, current = self.session.drawn, self.cursor.current
+        if waiting and waiting.verdict:
+            return waiting.verdict.item
+        return current.item if current and self.cursor.drawn is not None else None
+
     def announce(self, change: Change = Change.NOTHING) -> None:
         cursor = self.cursor
         if change & (Change.DECISIONS | Change.LABELS) and self.legend.follow_classes():
@@ -71,7 +99,7 @@ class ReviewModel(QObject):
         self.targets = cursor.targets(_MAX_OUTLINED)
         settled = self.targets and cursor.state(cursor.chosen[-1]) is not State.OPEN
         self.last_decision = cursor.history.last_decision(cursor.item_key.row) if settled else None
-        self.subject = self._subject()
+        self.subject, self.fix = self._subject(), self._fix()
         self._enable_commands()
         self.changed.emit(change)
 
@@ -89,6 +117,10 @@ class ReviewModel(QObject):
             pixels, geometry = Pixels.of(cursor.samples, rows), locator.geometry(rows, whole)
             relabelled = state_of(cursor.states, rows, item.given) is State.RELABELLED
             named = [item.given, cursor.states.name(rows[0]) if relabelled else item.suggested]
+        elif (drawn := self.session.drawn) and drawn.verdict and drawn.geometry:
+            item = drawn.verdict.item
+            pixels, geometry = Pixels.of(drawn.verdict.samples, item.rows), drawn.geometry
+            named = [item.given, item.suggested]
         elif error and error.pixels:
             pixels, geometry = error.pixels, error.geometry
             named = [error.item.suggested if error.kind is TableKind.TYPO else error.item.given]
@@ -97,17 +129,39 @@ class ReviewModel(QObject):
             geometry = locator.outline_on(pixels.scene, pixels.row, pixels.col)
         else:
             return None
-        names = [*dict.fromkeys(filter(None, [*named, *nearest_classes(pixels.spectra, cursor.signatures)])), "", ""]
-        return Subject(pixels, geometry, *names[:2])
+        clicked = cursor.picked and cursor.drawn is None and self.session.drawn is None and len(pixels.row) == 1
+        like = self._like_classes(pixels, self.session.model) if clicked and self.session.model else None
+        nearest = like.shares if like else nearest_classes(pixels.spectra, cursor.signatures)
+        first, second, *_ = *dict.fromkeys(filter(None, [*named, *nearest])), "", ""
+        return Subject(pixels, geometry, first, second, like)
+
+    def _like_classes(self, pixel: Pixels, model: Model) -> LikeClasses | None:
+        """None until the labels have been scored with the classes that they have now."""
+        if set(model.samples.classes) != set(self.cursor.signatures):
+            return None
+        key = weakref.ref(model), pixel.scene, int(pixel.row[0]), int(pixel.col[0])
+        if key != self._like[0]:
+            self._like = key, like_classes(pixel, model)
+        return self._like[1]
+
+    def _fix(self) -> Fix | None:
+        item, waiting = self.drawn, self.session.drawn
+        if item is None or item.kind == Picked.LABEL or self.last_decision:
+            return None
+        size = len(waiting.verdict.samples if waiting and waiting.verdict else np.asarray(self.cursor.drawn))
+        if len(item.rows) < size and item.kind != Kind.WHOLE:
+            return Fix.CUT
+        return Fix.ACCEPT if item.suggested or item.kind == TableKind.SWAPPED else Fix.CHOOSE
 
     def _enable_commands(self) -> None:
         commands, error, has_pixels = self.commands, self.session.table_error, bool(self.targets)
         takes_a_class = error is not None and error.kind in (TableKind.TYPO, TableKind.NO_CLASS)
-        mendable = error is not None and (not takes_a_class or bool(error.item.suggested))
+        mendable = error is not None and self.can_edit and (not takes_a_class or bool(error.item.suggested))
         enabled = {
             commands.keep: has_pixels or error is not None,
             commands.accept: mendable or any(target.item.suggested for target in self.targets),
             commands.choose: has_pixels or takes_a_class,
+            commands.fix: self.fix is not None,
             commands.note: has_pixels or error is not None,
             **dict.fromkeys((commands.exclude, commands.unsure, commands.scope), has_pixels),
             **dict.fromkeys((commands.redraw, commands.reshape), has_pixels and self.can_edit),

@@ -13,16 +13,19 @@ from qgis.PyQt.QtCore import (
     QItemSelection,
     QItemSelectionModel,
     QModelIndex,
+    QRectF,
     QSize,
     Qt,
     pyqtSignal,
 )
-from qgis.PyQt.QtGui import QColor, QResizeEvent, QShowEvent
+from qgis.PyQt.QtGui import QColor, QPainter, QPaintEvent, QResizeEvent, QShowEvent
 from qgis.PyQt.QtWidgets import QAbstractItemView, QHeaderView, QMenu, QTableView, QWidget
 
 from ...plugin.layers.review.table_errors import TableKind
+from ...plugin.review.assessment import Assessment
 from ...plugin.review.queue import State, View
-from ..widgets.basic import CENTRE, GAP, LEFT, RIGHT, column, menu_button, swatch, tip
+from ..widgets.basic import CENTRE, GAP, LEFT, RIGHT, column, ink, menu_button, swatch, tip
+from ..widgets.plot import small_font
 from . import texts
 from .card import TABLE_TINT, TINTS
 from .model import ReviewModel
@@ -111,7 +114,7 @@ class QueueModel(QAbstractTableModel):
         if role == _ROLE.ForegroundRole:
             return None if row.tint else _DECIDED
         if role == _ROLE.BackgroundRole:
-            return QColor(f"#40{row.tint[1:]}") if row.tint and section is Column.DOUBT else None
+            return _wash(row.tint) if row.tint and section is Column.DOUBT else None
         return _alignment(section)
 
     def _describe(self, position: int) -> _Row:
@@ -125,12 +128,15 @@ class QueueModel(QAbstractTableModel):
             [f"{texts.kind(item.kind)}.", *[f"Labelled “{item.given}”."] * bool(item.given), item.reason]
         )
         if slot < 0:
-            cells |= {Column.DOUBT: "table", Column.SUGGESTED: texts.MENDS[TableKind(item.kind)][0]}
+            cells |= {
+                Column.DOUBT: "layer" if item.kind == TableKind.SHIFTED else "table",
+                Column.SUGGESTED: texts.MENDS[TableKind(item.kind)][0],
+            }
             cells[Column.LABELLED] = "(empty)" if item.kind == TableKind.NO_CLASS else ""
             return _Row(cells, classes, TABLE_TINT, help_text)
         cells |= {
             Column.RANK: f"{slot + 1:,}",
-            Column.DOUBT: texts.doubt(confidence),
+            Column.DOUBT: texts.percent(1 - confidence),
             Column.PIXELS: f"{len(entry.rows):,}",
         }
         if state is State.OPEN:
@@ -138,6 +144,32 @@ class QueueModel(QAbstractTableModel):
         classes[Column.SUGGESTED] = cursor.states.name(entry.rows[0]) if state is State.RELABELLED else ""
         cells[Column.SUGGESTED] = "✓ " if state is State.RELABELLED else f"✓ {texts.STATES[state].lower()}"
         return _Row(cells, classes, "", "")
+
+
+class TierCounts(QWidget):
+    """How many suspects of each tier are still to do. It is also the key to the colours of the table."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.texts: dict[Assessment, str] = {}
+        self.setFont(small_font(self))
+        self.setFixedHeight(self.fontMetrics().height() + 2)
+
+    def show_counts(self, counts: Mapping[Assessment, int]) -> None:
+        """Only the check has tiers."""
+        self.texts = {tier: f"{count:,} {texts.ASSESSMENTS[tier].lower()}" for tier, count in counts.items()}
+        self.setAccessibleName(", ".join(self.texts.values()))
+        self.setVisible(any(counts.values()))
+        self.update()
+
+    def paintEvent(self, _: QPaintEvent) -> None:
+        painter, left = QPainter(self), 0.0
+        painter.setPen(ink(self))
+        for tier, text in self.texts.items():
+            box = QRectF(left, 0, self.fontMetrics().horizontalAdvance(text) + 2 * GAP, self.height() - 1)
+            painter.fillRect(box, _wash(TINTS[tier]))
+            painter.drawText(box, CENTRE, text)
+            left = box.right() + 2
 
 
 class QueuePanel(QWidget):
@@ -153,7 +185,9 @@ class QueuePanel(QWidget):
         self.filter = menu_button("/mActionFilter2.svg", "Filter and order the queue", self.menu)
         self.filter.defaultAction().setCheckable(True)
         self._set_up_table()
-        self.setLayout(column(self.table))
+        self.tiers = TierCounts()
+        self.setLayout(column(self.tiers, self.table))
+        self.layout().setSpacing(0)
         self.menu.aboutToShow.connect(self.fill_menu)
         self.table.selectionModel().selectionChanged.connect(self._select)
         review.changed.connect(self._follow)
@@ -163,7 +197,7 @@ class QueuePanel(QWidget):
     def wanted_height(self) -> int:
         table = self.table
         rows = ROWS_SHOWN * table.verticalHeader().defaultSectionSize()
-        return rows + table.horizontalHeader().height() + 2 * table.frameWidth()
+        return self.tiers.height() + rows + table.horizontalHeader().height() + 2 * table.frameWidth()
 
     def fill_menu(self) -> None:
         self.menu.clear()
@@ -172,6 +206,7 @@ class QueuePanel(QWidget):
         filters = {
             "given": ("Class", {name: name for name in self._legend.names}),
             "kind": ("Kind", {value: title for value, (title, _) in texts.KINDS.items()}),
+            "assessment": ("Doubt", {tier.value: texts.ASSESSMENTS[tier] for tier in texts.TIERS}),
             "state": ("State", {state.value: title for state, title in texts.STATES.items()}),
         }
         for field, (title, choices) in filters.items():
@@ -213,11 +248,12 @@ class QueuePanel(QWidget):
             if len(positions) == 1:
                 self._scroll_to_current()
         self._following = False
-        self.filter.defaultAction().setChecked(bool(queue.view.given or queue.view.kind or queue.view.state))
+        self.filter.defaultAction().setChecked(queue.view.filters)
         self.table.setColumnWidth(
             Column.RANK, self._width_of(f"{len(queue.items.rows if queue.view.by_pixel else queue.items):,}")
         )
         self.table.viewport().update()
+        self.tiers.show_counts({tier: queue.open_in_tier(tier.value) for tier in texts.TIERS})
 
     def _scroll_to_current(self) -> None:
         """With the next few rows in view."""
@@ -258,6 +294,10 @@ class QueuePanel(QWidget):
         if not self._following and (positions := self._selected_positions()):
             current = self.table.currentIndex().row()
             self.selected.emit(sorted(positions, key=lambda position: (position == current, position)))
+
+
+def _wash(tint: str) -> QColor:
+    return QColor(f"#40{tint[1:]}")
 
 
 def _alignment(section: int) -> Qt.AlignmentFlag:

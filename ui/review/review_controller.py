@@ -13,7 +13,8 @@ from qgis.PyQt.QtWidgets import QAction
 from ...plugin.core.enums import LetterCase
 from ...plugin.core.messages import counted
 from ...plugin.layers.geometry import from_wkb, to_wkb
-from ...plugin.layers.review.session import Session, Update
+from ...plugin.layers.review.session import Session
+from ...plugin.review.assessment import Assessment
 from ...plugin.review.changes import Change
 from ...plugin.review.cursor import Aside, Scope
 from ...plugin.review.decisions import Action
@@ -29,7 +30,7 @@ from .commands import CONTROL, Keys, is_digitising
 from .decision_bar import ClassPicker
 from .finish import Finisher
 from .layer_actions import LayerActions
-from .model import ReviewModel
+from .model import Fix, ReviewModel
 from .review_page import ReviewPage
 
 _MAX_SELECTED = 1_000  # rows; saving more at once would stall the dock
@@ -46,7 +47,8 @@ class ReviewController(QObject):
         self.commands, self.page = model.commands, ReviewPage(model)
         self.picker = ClassPicker(model.legend, session.source.job.letter_case is LetterCase.DIFFERENT, self.page)
         self.highlight, self.overlays = Highlight(canvas, model), Overlays(canvas, model, self.page.evidence.rasters)
-        self.follower, self.scorer = Follower(model), Scorer(model, host.worker, self.page.progress.batch.value)
+        self.follower = Follower(model)
+        self.scorer = Scorer(model, host.worker, self.follower, self.page.progress.batch.value)
         self.layer_actions = LayerActions(model, host.iface, self.follower)
         self._finisher = Finisher(model, self.page.finish, host, self.follower)
         self._inspect_tool, self._area_tool = InspectTool(canvas), AreaTool(canvas)
@@ -101,6 +103,7 @@ class ReviewController(QObject):
             commands.exclude: partial(self._decide, Action.EXCLUDE),
             commands.unsure: partial(self._decide, Action.UNSURE),
             commands.choose: lambda: self.picker.open_above(page.bar),
+            commands.fix: self._fix,
             commands.scope: self._next_scope,
             commands.area: self._draw_area,
             commands.redraw: partial(self._redraw, reshape=False),
@@ -142,6 +145,8 @@ class ReviewController(QObject):
 
     def _decide(self, action: Action, new: str = "") -> None:
         error, note = self.session.table_error, self.page.bar.note.text().strip()
+        if error is None and action is Action.RELABEL and not note and self._relabel_drawn(new):
+            return
         if error is None:
             self._decided("Saved", self.session.decide(action, new, note), move_map=not self.cursor.picked)
         elif self.follower.pending:
@@ -150,6 +155,23 @@ class ReviewController(QObject):
             self._decided("Saved", self.session.skip(error.item, to_wkb(error.geometry), note))
         else:
             self.layer_actions.mend(error, new)
+
+    def _relabel_drawn(self, new: str) -> bool:
+        """A label that was just drawn takes its new class in the layer itself, where the user is at work."""
+        item, targets = self.model.drawn, self.model.targets
+        if item is None or self.follower.pending or not (targets and targets[-1].whole) or self.model.last_decision:
+            return False
+        new = new or item.suggested
+        return new not in ("", item.given) and self.layer_actions.set_class(targets[-1].rows, new)
+
+    def _fix(self) -> None:
+        self.follower.catch_up()
+        if self.model.fix is Fix.ACCEPT:
+            self._decide(Action.RELABEL)
+        elif self.model.fix is Fix.CHOOSE:
+            self.picker.open_above(self.page.bar)
+        elif self.model.fix is Fix.CUT and not self.layer_actions.cut_out(self.model.targets[-1].rows):
+            self._decide(Action.EXCLUDE)
 
     def _relabel(self, name: str) -> None:
         if name and self.commands.choose.isEnabled():
@@ -262,7 +284,7 @@ class ReviewController(QObject):
             self._return_to_dock()
 
     def _layer_edited(self, text: str) -> None:
-        self._going_on = True
+        self._going_on = self.model.drawn is None  # otherwise the user is labelling, and the map must stay still
         self._status.say(f"Edited, not yet saved: {text}")
 
     def _layer_stepped(self, text: str) -> None:
@@ -273,9 +295,7 @@ class ReviewController(QObject):
     def _edited(self) -> None:
         self._user_has_map, self._going_on = True, False
 
-    def _labels_read(self, update: Update) -> None:
-        if update.needs_scoring:
-            self.scorer.labels_changed()
+    def _labels_read(self) -> None:
         misfits, errors = {each.id for each in self.session.misfits}, self.cursor.queue.leading
         if lost := misfits - self._misfits:
             self._status.announce(
@@ -288,9 +308,14 @@ class ReviewController(QObject):
         self._told_errors |= {item.id for item in errors}
         if self._going_on:
             self._going_on = False
-            if self.cursor.aside:
+            if self.cursor.aside or (self.cursor.drawn is not None and self.model.fix is None):
+                self._say_verdict()
                 self.cursor.step(True)
             self.moved()
+
+    def _say_verdict(self) -> None:
+        if (item := self.model.drawn) and item.assessment:
+            self._status.say(f"{texts.ASSESSMENTS[Assessment(item.assessment)]} now. The edit is not yet saved.")
 
     def _read_review_again(self) -> None:
         self.follower.start()

@@ -10,7 +10,7 @@ from ..evidence.evidence_panel import EvidencePanel
 from ..widgets.basic import GAP, Line, column, menu_button, row, scrolling, tool_button
 from . import texts
 from .card import Card
-from .decision_bar import DecisionBar
+from .decision_bar import DecisionBar, KeyButton
 from .finish import FinishPanel
 from .model import ReviewModel
 from .progress_panel import ProgressPanel
@@ -38,6 +38,7 @@ class ReviewPage(QWidget):
         super().__init__()
         self._model, commands = model, model.commands
         self.position, self.card, self.bar = Line(), Card(model), DecisionBar(model)
+        self.fix = KeyButton.of(commands.fix)
         self.evidence, self.queue = EvidencePanel(model), QueuePanel(model)
         self.progress, self.finish = ProgressPanel(model), FinishPanel(model)
         self.enlarged = EvidenceWindow(commands.enlarge, self)
@@ -58,10 +59,10 @@ class ReviewPage(QWidget):
         moves = (commands.previous, commands.next, commands.undo, commands.redo, commands.inspect)
         head = row(self.position, *map(tool_button, moves), menu_button("/mActionOptions.svg", "More", self._menu()))
         head.setSpacing(0)
-        self.setLayout(column(head, self.card, self._split, self.bar))
+        self.setLayout(column(head, self.card, self.fix, self._split, self.bar))
         self.layout().setContentsMargins(GAP, 0, GAP, 0)
         self.layout().setSpacing(2)
-        self.layout().setStretch(2, 1)
+        self.layout().setStretch(3, 1)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self._split.splitterMoved.connect(self._keep_split)
         commands.enlarge.toggled.connect(self._place_evidence)
@@ -72,6 +73,8 @@ class ReviewPage(QWidget):
 
     def _follow(self) -> None:
         self.position.setText(texts.position(self._model.cursor))
+        self.fix.set_title(texts.fix(self._model))
+        self.fix.setVisible(self._model.fix is not None)
 
     def _keep_split(self) -> None:
         self._split_by_hand = True

@@ -11,12 +11,13 @@ from qgis.PyQt.QtCore import QDateTime, QLocale, Qt
 from ...plugin.core.enums import Kind
 from ...plugin.core.messages import counted, listed
 from ...plugin.layers.review.table_errors import TableKind
+from ...plugin.review.assessment import Assessment
 from ...plugin.review.cursor import Aside, Cursor
 from ...plugin.review.decisions import Action, Decision, Fit
 from ...plugin.review.history import Step
 from ...plugin.review.queue import Picked, State
-from ...plugin.review.rescoring import Assessment
-from .model import ReviewModel
+from ...plugin.review.verdict import LikeClasses
+from .model import Fix, ReviewModel
 
 # By the value that files hold: its title, and a shorter one for the queue.
 KINDS = {
@@ -28,6 +29,7 @@ KINDS = {
     Kind.OVERLAP.value: ("Overlap", "overlap"),
     Picked.PIXEL.value: ("Picked on the map", "picked"),
     Picked.AREA.value: ("Drawn on the map", "drawn"),
+    Picked.LABEL.value: ("Whole label", "label"),
     TableKind.TYPO.value: ("Possible typo", "typo"),
     TableKind.NO_CLASS.value: ("Empty class", "empty"),
     TableKind.SWAPPED.value: ("Swapped coordinates", "swapped"),
@@ -44,8 +46,10 @@ ASSESSMENTS = {
     Assessment.PROBABLY_WRONG: "Probably wrong",
     Assessment.WORTH_A_GLANCE: "Worth a glance",
     Assessment.CANNOT_TELL: "Cannot tell",
-    Assessment.SUPPORTED: "Label supported",
+    Assessment.SUPPORTED: "Fits its class",
+    Assessment.UNSCORED: "Not yet scored",
 }
+TIERS = (Assessment.PROBABLY_WRONG, Assessment.WORTH_A_GLANCE)
 MENDS = {  # what accepting does: in the queue, and on the card
     TableKind.TYPO: ("", "A merges the two classes. K keeps both."),
     TableKind.NO_CLASS: ("", "Choose its class, or press K to leave it."),
@@ -57,29 +61,58 @@ _ASIDE = {
     Aside.MISFIT: ("Decision does not fit", f"Its label has changed. Click a pixel to decide again. {_NEXT}"),
     Aside.EDITED: ("Label edited", f"It is being scored again. {_NEXT}"),
     Aside.CLEARED: ("Label edited", f"It has been scored again, and nothing in it is suspect now. {_NEXT}"),
+    Aside.DRAWN: ("Label edited", "It is being read."),
+    Aside.UNUSED: ("Label not used", f"It has no class, or lies where the raster has no data or is masked. {_NEXT}"),
     Aside.GONE: ("Label removed", f"It has been deleted, hidden or moved off the raster. {_NEXT}"),
     Aside.MENDED: ("Error mended", _NEXT),
 }
 _FEW_LABELS = 3  # of one class
+_MAX_LIKE, _MIN_SHARE = 4, 0.01  # classes that a pixel is like, and the probability of each
 
 
 def kind(value: str, short: bool = False) -> str:
     return KINDS.get(value, (value.capitalize(), value))[short]
 
 
-def doubt(confidence: float) -> str:
-    if math.isnan(confidence):
+def percent(share: float) -> str:
+    if math.isnan(share):
         return "–"
-    return ">99%" if confidence < 0.005 else "<1%" if confidence >= 0.995 else f"{1 - confidence:.0%}"
+    return ">99%" if share > 0.995 else "<1%" if share <= 0.005 else f"{share:.0%}"
 
 
-def chance(confidence: float, calibrated: bool) -> str:
-    """It names the label, so that nobody takes it for the chance that the suggestion is right."""
+def chance(assessment: Assessment, confidence: float, calibrated: bool) -> str:
+    """It names the label, so that nobody takes it for the chance that the suggestion is right.
+
+    Where the imagery cannot tell, a small figure would be read as “right”.
+    """
+    if assessment is Assessment.CANNOT_TELL:
+        return "not scored" if math.isnan(confidence) else "it may be right or wrong"
     if math.isnan(confidence):
-        return "not scored"
-    return (
-        f"{doubt(confidence)} chance of a wrong label" if calibrated else f"doubt about the label: {doubt(confidence)}"
-    )
+        return ""
+    doubt = percent(1 - confidence)
+    return f"{doubt} chance of a wrong label" if calibrated else f"doubt about the label: {doubt}"
+
+
+def like(classes: LikeClasses) -> str:
+    if classes.foreign:
+        return f"It is like no labelled class. The nearest is “{next(iter(classes.shares))}”."
+    first, *others = (f"“{name}” ({percent(share)})" for name, share in list(classes.shares.items())[:_MAX_LIKE])
+    others = others[: sum(share >= _MIN_SHARE for share in classes.shares.values()) - 1]
+    return f"By the imagery alone, it is most like {first}" + (f", then {', '.join(others)}." if others else ".")
+
+
+def fix(model: ReviewModel) -> str:
+    """The title of the button."""
+    item = model.drawn
+    if item is None or model.fix is None:
+        return ""
+    if item.kind == TableKind.SWAPPED:
+        return "Swap X and Y"
+    return {
+        Fix.ACCEPT: f"Label it “{model.legend.abbreviated(item.suggested)}”",
+        Fix.CHOOSE: "Choose its class…",
+        Fix.CUT: "Cut the outlined part out",
+    }[model.fix]
 
 
 def signature(decision: Decision) -> str:
@@ -133,7 +166,7 @@ def notice(model: ReviewModel) -> tuple[str, str]:
         return _ASIDE[cursor.aside]
     if model.scoring:
         return "Scoring again", "Your decisions and edits may bring new suspects to light."
-    if view.given or view.kind or view.state:
+    if view.filters:
         return "Nothing to do", "The queue's filter hides the other items."
     if len(cursor.queue.open):
         return "Queue", _NEXT

@@ -11,7 +11,7 @@ from ...core.errors import SecondOpinionError
 from ...core.numerics.groups import in_longer_runs, look_up, run_starts
 from ...core.numerics.outliers import clip_outliers
 from ...core.progress import Progress
-from ...core.samples import MAX_SIDE, place, row_and_col
+from ...core.samples import MAX_SIDE, Samples, place, row_and_col
 from ..rasterise import rasterise
 from .sampler import Sampled, Scene, require_sensible_size
 
@@ -71,6 +71,32 @@ def resample(before: Sampled, parts: ChangedParts, progress: Progress) -> Sample
         samples.spectra[position[read]] = table[-len(spectra) :]
     part = part[order]
     return replace(before, samples=samples.renumbered(), fid=parts.fids[part], part=part, small=small[order])
+
+
+def sample_alone(before: Sampled, scenes: Sequence[Scene], name: str, progress: Progress) -> Samples:
+    """The pixels of one label of this class, with the bands and fills of `before`. There may be none."""
+    old, places = before.samples, _new_rows(scenes, 0, 0).places
+    spectra = _read(before, places, progress)
+    usable = ~np.isnan(spectra).any(axis=1)
+    places, step = places[usable], len(old) // _REFERENCE_PIXELS + 1
+    table = np.concatenate([old.spectra[::step], spectra[usable]])
+    label = old.classes.index(name) if name in old.classes else len(old.classes)
+    clip_outliers(table, np.r_[old.label[::step], np.full(len(places), label)])
+    (row, col), zeros = row_and_col(places), np.zeros(len(places), np.int32)
+    return replace(
+        old,
+        spectra=table[len(table) - len(places) :],
+        label=zeros,
+        classes=(name,),
+        feature=zeros,
+        row=row,
+        col=col,
+        scene=(places // MAX_SIDE**2).astype(np.int16),
+        reviewed=zeros > 0,
+        confirmed=zeros > 0,
+        native_place=None,
+        native_centre=None,
+    )
 
 
 @dataclass(frozen=True)

@@ -98,10 +98,12 @@ class LayerEditor:
             "Move all labels", move, lambda: _reshape(self._layer, None, lambda each: each.translate(east, north))
         )
 
-    def set_outline(self, part: int, outline: QgsGeometry) -> None:
+    def set_outline(self, part: int, *outlines: QgsGeometry) -> None:
         """Of one polygon, line or point. The other parts of its feature stay."""
         table, index = self._table, self._table.feature_of(part)
-        parts = [outline if each == part else table.geometry_of(each) for each in table.parts_of(index)]
+        parts = [
+            new for each in table.parts_of(index) for new in (outlines if each == part else [table.geometry_of(each)])
+        ]
         geometry = assembled(parts, int(table.labels.geometries[index].wkbType()))
         start_editing(self._layer)
         _in_one_step(self._layer, "Redraw a label", lambda: self._layer.changeGeometry(table.fid_of(part), geometry))

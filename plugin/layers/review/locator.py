@@ -9,10 +9,13 @@ import numpy as np
 from qgis.core import QgsCoordinateReferenceSystem, QgsFeature, QgsGeometry, QgsPointXY
 
 from ...core.numerics.groups import members, ranges
-from ...core.samples import MAX_SIDE, row_and_col
+from ...core.progress import SILENT
+from ...core.samples import MAX_SIDE, place, row_and_col
 from ...data.rasterise import rasterise
 from ...data.scenes import EVERY_SCENE, match_scenes
 from ...review.spectra import Pixels, spread
+from ..editing.cutting import divide, merged
+from ..editing.parts import Footprint, Part
 from ..geometry import POLYGONS, Projector, flat, from_wkb, outline, shapes, to_wkb
 from .reviewed import ReviewSamples
 
@@ -85,6 +88,16 @@ class Locator:
         return min(
             pieces, key=lambda piece: originals.layer.geometry_of(piece).distance(pixel.centroid()), default=None
         )
+
+    def without(self, piece: int, rows: np.ndarray) -> list[QgsGeometry]:
+        """What is left of a part of the layer without these rows' pixels, in the labels' CRS."""
+        samples, layer = self._sampled.samples, self._source.matched.originals.layer
+        grid = self._sampled.stacks[samples.scene[rows[0]]].grid
+        to_grid = Projector.onto(layer.source.crs, grid, layer.context)
+        footprint = Footprint([Part(0, "", layer.geometry_of(piece))], None, grid, to_grid, SILENT)
+        cut = np.isin(footprint.places, place(samples.row[rows], samples.col[rows])).astype(np.int8)
+        left = [each.geometry for is_cut, each in divide(footprint, 0, cut, 0, SILENT) if not is_cut]
+        return merged(left) if layer.geometry_of(piece).type() == POLYGONS else left
 
     def offset_in_labels(self, east: float, north: float) -> tuple[float, float]:
         """A move in the map units of the main raster, as one in those of the labels. It is exact at their middle."""

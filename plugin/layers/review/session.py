@@ -12,15 +12,17 @@ from pathlib import Path
 import numpy as np
 from qgis.core import QgsApplication, QgsFeature
 
+from ...core.detectors.check import Model
 from ...core.errors import Cancelled, SecondOpinionError
-from ...core.numerics.groups import members
+from ...core.numerics.groups import look_up, members
 from ...core.progress import SILENT, Progress
+from ...core.samples import place
 from ...core.scores import warn_not_assessed
 from ...data.read.native_resolution import with_native_pixels
 from ...data.read.stack import Stack
 from ...data.sampling.sampler import Sampled
 from ...review.changes import Change, announces
-from ...review.cursor import Cursor, Target, renumbered_confidence
+from ...review.cursor import Aside, Cursor, Target, renumbered
 from ...review.decisions import Action, Decision, PixelStates, Skip
 from ...review.history import History, Step
 from ...review.queue import Item, ItemKey, Picked
@@ -31,13 +33,15 @@ from ..editing.carry_over import Decided
 from ..editing.decided_pixels import stored_grid
 from ..fields import known
 from ..geometry import POLYGONS, to_wkb
+from ..inputs.importers import LabelReader
 from ..inputs.job import SamplingJob
 from .bookmark import bookmark_of, resume
+from .drawn import DrawnLabel, check_drawn
 from .file import Review, ReviewFile
 from .locator import Locator
 from .reviewed import ReviewSamples, read_table, scene_grids
 from .settings import Settings
-from .table_errors import AllSwapped, TableError, TableErrors, shifted_layer, swapped_features
+from .table_errors import MANY_EMPTY, AllSwapped, TableError, TableErrors, shifted_layer, swapped_features
 from .update import LabelUpdate
 from .watcher import HandEdits
 
@@ -69,7 +73,9 @@ class Session:
         self.source = _read(job, review, progress.part(0, 0.4))
         self.locator = Locator(self.source)
         self._undone: dict[int, Decision] = {}  # since the labels were last read, by id
-        self._offset: tuple[float, float] | None = None
+        self._offset: tuple[float, float] | None = None  # east and north, in the raster's map units
+        self.model: Model | None = None  # of the last scoring, if that was the check's
+        self._drawn: DrawnLabel | None = None
         self.cursor = cursor = Cursor(self.sampled.samples, _history(self.source, self.source.rows))
         self.announcer = cursor.announcer
         for inspection in cursor.history.inspections():
@@ -79,7 +85,7 @@ class Session:
         scored = self._first_round(progress.part(0.4, 1))
         warn_not_assessed(scored.not_assessed, progress)
         self._table_errors = TableErrors(self.source, self.locator).find(scored.signatures)
-        self._list_table_errors()
+        self._keep(scored)
         resume(cursor, scored, review.bookmark, settings.method, self.locator)
         _prepare_for_keys(self.source)
         if not exists:
@@ -104,6 +110,32 @@ class Session:
         """The one on show."""
         current = self.cursor.current
         return self._listed.get(current.item.id) if current else None
+
+    @property
+    def drawn(self) -> DrawnLabel | None:
+        """The one on show, until the labels have been read again."""
+        return self._drawn if self.cursor.aside is Aside.DRAWN else None
+
+    def checking(self, read: LabelReader, fid: int) -> Callable[[Progress], DrawnLabel | None]:
+        """Work for another thread, on one feature that was just edited. Its result goes to `show_drawn`."""
+        source, locator = self.source, self.locator
+        # The model knows nothing of the decisions on this label, so that must wait for the next scoring.
+        model = None if self.cursor.states.action[self._rows_of([fid])].any() else self.model
+        return lambda progress: check_drawn(source, locator, read(progress), fid, model=model, progress=progress)
+
+    @announces(Change.CURSOR | Change.QUEUE)
+    def show_drawn(self, drawn: DrawnLabel | None) -> None:
+        """None takes away the one on show."""
+        self._drawn = drawn
+        if drawn is not None:
+            self.cursor.set_aside(Aside.DRAWN)
+        elif self.cursor.aside is Aside.DRAWN:
+            self.cursor.step(True)
+
+    @announces(Change.CURSOR | Change.QUEUE)
+    def take_scores(self, scored: Round) -> None:
+        self._keep(scored)
+        self.cursor.take(scored)
 
     def scoring(self) -> Callable[[Progress], Round]:
         """Work for another thread, on the labels and decisions as they are now."""
@@ -166,23 +198,12 @@ class Session:
             self.cursor.advance()
         return step
 
-    def propose_offset(self, offset: tuple[float, float] | None) -> None:
-        """Put a move of the whole layer at the head of the queue: east and north, in the raster's map units."""
-        self._offset = offset
-        self._list_table_errors()
-
     def save_place(self) -> None:
         self.file.set_bookmark(bookmark_of(self.cursor, self.settings.method, self.locator))
 
     def withdraw(self, fids: Collection[int] | None) -> None:
         """At once, the items in these features of the layer. None stands for all of them."""
-        originals = self.matched.originals
-        if fids is None:
-            self.cursor.withdraw(np.arange(len(self.sampled.part)))
-            return
-        features = np.flatnonzero(np.isin(originals.layer.labels.fids, list(fids))).tolist()
-        parts = [originals.original_of(piece) for index in features for piece in originals.layer.parts_of(index)]
-        self.cursor.withdraw(self.source.by_part.of(parts))
+        self.cursor.withdraw(np.arange(len(self.sampled.part)) if fids is None else self._rows_of(fids))
 
     def updating(self, edits: HandEdits) -> Callable[[Progress], Update]:
         """Work for another thread, whose result goes to `take`. It also reads the review file again."""
@@ -211,7 +232,7 @@ class Session:
             found = known_signatures
             if changed:
                 corrected = replace(samples, label=history.states.label, classes=tuple(history.states.classes))
-                scores = renumbered_confidence(confidence, labels.moved, len(samples))
+                scores = renumbered(confidence, labels.moved, len(samples), np.nan)
                 found = signatures(corrected, scores, ~history.states.excluded())
             is_new = np.ones(len(samples) + 1, bool)
             is_new[labels.moved] = False
@@ -244,13 +265,50 @@ class Session:
         with self.announcer.announcing(Change.EVERYTHING):
             if labels.source.matched.table.changes != self.matched.table.changes:
                 self._offset = None
+            if labels.source.sampled.band_indices != self.sampled.band_indices:
+                self.model = None
             self.source, self.locator, self._undone = labels.source, update.locator, {}
             self._table_errors = update.table_errors
             if update.needs_scoring:
                 cursor.signatures = update.signatures
             cursor.follow(self.sampled.samples, update.history, labels.moved, edited)
             self._list_table_errors()
+            if self.drawn is not None:
+                self._find_drawn(self.drawn)
         return True
+
+    def _find_drawn(self, drawn: DrawnLabel) -> None:
+        """Among the labels as they have now been read, so that every key works on it. An error of the table leads."""
+        cursor, fids, verdict = self.cursor, self.matched.originals.layer.labels.fids, drawn.verdict
+        for error in self._listed.values():
+            if drawn.feature.id() in (fids[index] for index in error.features) and error.item.id != MANY_EMPTY:
+                cursor.show_drawn_error(error.item)
+                return
+        own = np.sort(self._rows_of([drawn.feature.id()]))
+        if verdict is None or not len(own):
+            cursor.set_aside(Aside.UNUSED)
+            return
+        samples, places = verdict.samples, self.source.by_part.places
+        index, found = look_up(places[own], place(samples.row, samples.col, samples.scene))
+        # The parts of one feature may overlap.
+        feature = cursor.samples.feature[own[index]]
+        found &= feature == np.bincount(feature[found], minlength=1).argmax()
+        if found.any():
+            cursor.show_verdict(verdict, np.where(found, own[index], -1))
+        else:
+            cursor.set_aside(Aside.UNUSED)
+
+    def _rows_of(self, fids: Collection[int]) -> np.ndarray:
+        """Of these features of the layer."""
+        originals = self.matched.originals
+        features = np.flatnonzero(np.isin(originals.layer.labels.fids, list(fids))).tolist()
+        parts = (originals.original_of(piece) for index in features for piece in originals.layer.parts_of(index))
+        return self.source.by_part.of(list(dict.fromkeys(parts)))
+
+    def _keep(self, scored: Round) -> None:
+        self.model = scored.model
+        self._offset = self.sampled.stacks[0].grid.to_map_move(*scored.offset) if any(scored.offset) else None
+        self._list_table_errors()
 
     def _rows_now(self, row: int | None, update: Update) -> np.ndarray:
         """Those of the label that had this row before the update: itself, or what its feature has become."""

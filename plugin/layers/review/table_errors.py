@@ -42,6 +42,9 @@ class TableKind(str, Enum):
     SHIFTED = "shifted layer"
 
 
+MANY_EMPTY = f"{TableKind.NO_CLASS.value}: many"  # the id of that item
+
+
 @dataclass(frozen=True)
 class TableError:
     item: Item
@@ -158,7 +161,7 @@ class TableErrors:
                 f"{len(empty):,} features have no class, so they are left out. A class that you choose goes to all."
             )
             geometry = self._locator.from_labels(self._geometry(empty))
-            yield TableError(_item(TableKind.NO_CLASS, "many", reason), geometry, empty)
+            yield TableError(replace(_item(TableKind.NO_CLASS, "", reason), id=MANY_EMPTY), geometry, empty)
             return
         for index in empty:
             item = _item(TableKind.NO_CLASS, _digest(labels.geometries[index]), "It has no class, so it is left out.")

@@ -76,12 +76,24 @@ class LayerWatcher(QObject):
         """The ids of the features whose shape, class or scene may have changed. None if that holds of all."""
         return None if self._all_changed else set(self._commands)
 
+    @property
+    def last_drawn(self) -> int | None:
+        """The id of the one label that the last edit drew or changed. QGIS may also have adjusted its neighbours."""
+        last = max(self._commands.values(), default=None)
+        changed = [fid for fid, command in self._commands.items() if command == last and fid not in self._deleted]
+        meant = [fid for fid in changed if fid in self._new] or changed
+        return meant[0] if len(meant) == 1 and not self._renumbered else None
+
+    def reader(self) -> LabelReader:
+        """Of the layer as it is now."""
+        read, selected = label_reader(self._layer), list(self._selected or ())
+        return read if self._selected is None else lambda progress: _only(read(progress), selected)
+
     def edits(self) -> HandEdits:
         """All since `mark_read`."""
         self._announced = False
-        read, selected = label_reader(self._layer), list(self._selected or ())
         return HandEdits(
-            read=read if self._selected is None else lambda progress: _only(read(progress), selected),
+            read=self.reader(),
             features=frozenset(self._features),
             deleted=frozenset(self._deleted),
             commands=dict(self._commands),
@@ -91,6 +103,7 @@ class LayerWatcher(QObject):
     def mark_read(self) -> None:
         self._features: set[int] = set()
         self._deleted: set[int] = set()
+        self._new: set[int] = set()
         self._commands: dict[int, int] = {}
         self._renumbered = self._all_changed = False
 
@@ -98,6 +111,7 @@ class LayerWatcher(QObject):
         if self._selected is not None and fid < 0:
             self._selected.add(fid)
         self._deleted.discard(fid)
+        self._new.add(fid)
         self._label_changed(fid)
 
     def _removed(self, fid: int) -> None:
