@@ -21,7 +21,7 @@ from .locator import Locator
 from .reviewed import ReviewSamples, read_table
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class DrawnLabel:
     feature: QgsFeature
     verdict: Verdict | None = None  # None if it has no class, or no pixel

@@ -1,110 +1,126 @@
-"""The dock's speed, on generated scenes: `python -m benchmarks.speed.dock`."""
+"""The dock's speed, on simulated scenes: `python -m benchmarks.speed.dock`."""
 
 import os
 import tempfile
 import time
+from itertools import cycle
 from pathlib import Path
 
 import numpy as np
-from qgis.PyQt.QtCore import QTimer
 from qgis.PyQt.QtWidgets import QApplication
 
 from support import session
 from support.dock import Analyst, wait
 from support.files import box, write_labels, write_raster
 
-BANDS, CLASSES, BOX = 12, 8, 10  # each label is a square of this side
-KEYS = "knxukpn2z" * 12
-ROUNDS = 7
+from ..tables import print_table
+
+CLASSES, BOX = 8, 10  # each label is a square of this side
+FREE = 40  # unlabelled rows at the foot of a scene, where labels are drawn
+DRAWN = 30  # the side of those
+KEYS = "knxukpn2z"
+PAUSES = (0.0, 0.1, 0.3, 0.6, 1.0)  # seconds between two drawn labels; the work that the first began is then under way
+VERDICT, KEY = 300, 100  # the targets, in milliseconds
 
 
-def scene(folder, pixels):
-    """Square labels, one pixel in 25 of which shows another class."""
+def scene(folder, pixels, bands):
+    """Square labels, of which one in 25 shows another class, as does one pixel in 25."""
     rng = np.random.default_rng(0)
-    count = pixels // BOX**2
-    across = int(np.ceil(np.sqrt(count)))
-    given = rng.integers(CLASSES, size=(across, across))
-    geometry = np.kron(given, np.ones((BOX, BOX), int))
-    geometry = np.where(rng.random(geometry.shape) < 0.04, rng.integers(CLASSES, size=geometry.shape), geometry)
-    cube = rng.uniform(0.1, 0.5, (CLASSES, BANDS))[geometry] + rng.normal(0, 0.03, (*geometry.shape, BANDS))
-    image = write_raster(folder / f"{pixels}.tif", cube.transpose(2, 0, 1).astype(np.float32), options=["TILED=YES"])
-    places = [divmod(number, across) for number in range(count)]
-    features = [(box(BOX * col, BOX * row, BOX, BOX), f"unit {given[row, col]}") for row, col in places]
+    across = int(np.ceil(np.sqrt(pixels / BOX**2)))
+    given = rng.integers(CLASSES, size=(across + FREE // BOX, across))
+    cover = np.kron(with_errors(given, rng), np.ones((BOX, BOX), int))
+    spectra = 3000 + np.cumsum(rng.normal(0, 1500 / np.sqrt(bands), (bands, CLASSES)), axis=0)
+    cover = with_errors(cover, rng)
+    cube = np.array([band[cover] + rng.normal(0, 150, cover.shape) for band in spectra], np.int16)
+    image = write_raster(folder / f"{pixels}.tif", cube, options=["TILED=YES"])
+    features = [
+        (box(BOX * col, BOX * row, BOX, BOX), f"unit {unit}") for (row, col), unit in np.ndenumerate(given[:across])
+    ]
     return image, write_labels(folder / f"{pixels}.gpkg", features)
 
 
-class Stalls:
-    """The longest time for which the main thread answered no event."""
-
-    def __enter__(self):
-        self.longest, self._last = 0.0, time.perf_counter()
-        self._timer = QTimer(interval=1, timeout=self._tick)
-        self._timer.start()
-        return self
-
-    def __exit__(self, *_):
-        self._tick()
-        self._timer.stop()
-
-    def _tick(self):
-        now = time.perf_counter()
-        self.longest, self._last = max(self.longest, now - self._last), now
-
-
-def key_to_evidence(analyst, key):
-    """Until the decision is on disk, and the card, the spectrum and all three chips are painted."""
-    start = time.perf_counter()
-    analyst.press(key, analyst.page)
-    wait(analyst.chips_drawn)
-    QApplication.processEvents()
-    return time.perf_counter() - start
-
-
-def score_again(analyst):
-    analyst.press("k", analyst.page)
-    start = time.perf_counter()
-    analyst.press("g", analyst.page)
-    analyst.settle()
-    return time.perf_counter() - start
-
-
-def report(what, seconds):
-    median, worst = 1000 * np.median(seconds), 1000 * np.max(seconds)
-    print(f"{what:<66} median {median:6.0f} ms, worst {worst:6.0f} ms")
+def with_errors(classes, rng):
+    return np.where(rng.random(classes.shape) < 0.04, rng.integers(CLASSES, size=classes.shape), classes)
 
 
 def open_review(analyst, files, algorithm, **parameters):
     analyst.canvas.setLayers([])
+    if analyst.review:
+        analyst.labels.rollBack()
     analyst.project.clear()
     analyst.choose(*files, algorithm, Path(files[0]).with_suffix(f".{algorithm}.gpkg"), **parameters)
     analyst.canvas.setLayers([analyst.labels, analyst.raster])
-    with Stalls() as stalls:
-        analyst.find()
+    analyst.find()
     if analyst.review is None:
         raise SystemExit(analyst.status)
     analyst.page.progress.batch.setValue(0)
-    return stalls.longest
 
 
-def main(folder):
-    print()
-    analyst = Analyst()
-    opening = open_review(analyst, scene(folder, 250_000), "pwem", COUNT=100_000)
-    queue = f"{len(analyst.cursor.queue.shown):,} items"
-    report(f"Key to the next evidence, {queue}", [key_to_evidence(analyst, key) for key in KEYS])
-    analyst.press("g", analyst.page)
-    meanwhile = []
+def timed(act, done):
+    """Until `done` holds and the dock is painted."""
+    start = time.perf_counter()
+    act()
+    wait(done)
+    QApplication.processEvents()
+    return time.perf_counter() - start
+
+
+def pause(seconds):
+    end = time.perf_counter() + seconds
+    wait(lambda: time.perf_counter() >= end)
+
+
+def key(analyst, name):
+    """Until the decision is on disk, and the card, the spectrum and the pictures are painted."""
+    return timed(lambda: analyst.press(name, analyst.page), analyst.chips_drawn)
+
+
+def keys(analyst):
+    return [key(analyst, name) for name in KEYS * 6]
+
+
+def keys_while_scoring(analyst):
+    times, names = [], cycle(KEYS)
+    analyst.press("kg", analyst.page)
     while analyst.controller.worker.busy:
-        meanwhile.append(key_to_evidence(analyst, "k"))
-    report(f"The same while scoring again ({len(meanwhile)} keys)", meanwhile)
-    with Stalls() as stalls:
-        score_again(analyst)
-    print(f"Longest stall with {queue}: {1000 * opening:.0f} ms opening, {1000 * stalls.longest:.0f} ms scoring again")
-    files = scene(folder, 20_000)
-    for algorithm in ("check", "pwem", "requery"):
-        open_review(analyst, files, algorithm)
-        what = f"Score {len(analyst.cursor.samples):,} pixels again ({BANDS} bands, {CLASSES} classes), {algorithm}"
-        report(what, [score_again(analyst) for _ in range(ROUNDS)])
+        times.append(key(analyst, next(names)))
+        pause(0.05)
+    return times
+
+
+def verdicts(analyst):
+    """From the end of the edit to the painted verdict and outline."""
+    model, top, times = analyst.review.model, analyst.raster.height() - FREE + 5, []
+    analyst.labels.startEditing()
+    for number, seconds in enumerate(PAUSES * 2):
+        shape = box(number * DRAWN, top, DRAWN, DRAWN)
+        times.append(
+            timed(
+                lambda shape=shape: analyst.draw(shape, "unit 0"),
+                lambda shown=model.session._drawn: model.session.drawn not in (None, shown),
+            )
+        )
+        if np.isnan(model.session.drawn.verdict.confidence).all():
+            raise SystemExit("The label got no verdict.")
+        pause(seconds)
+    return times
+
+
+def row(what, seconds, target):
+    return what, len(seconds), round(1000 * np.median(seconds)), round(1000 * max(seconds)), target
+
+
+def rows(folder):
+    analyst = Analyst()
+    for pixels, bands in ((1_000_000, 12), (100_000, 224)):
+        open_review(analyst, scene(folder, pixels, bands), "check")
+        size = f"{len(analyst.cursor.samples):,} pixels of {bands} bands"
+        yield row(f"Key, {size}", keys(analyst), KEY)
+        yield row("The same, while they are scored again", keys_while_scoring(analyst), KEY)
+        yield row(f"Verdict on a new polygon, {size}", verdicts(analyst), VERDICT)
+    open_review(analyst, scene(folder, 250_000, 12), "pwem", COUNT=100_000)
+    yield row(f"Key, PWEM with {len(analyst.cursor.queue.shown):,} items", keys(analyst), KEY)
+    yield row("The same, while they are scored again", keys_while_scoring(analyst), KEY)
     analyst.leave()
 
 
@@ -113,5 +129,5 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["TMPDIR"] = str(Path(scratch, "temp"))  # the dock keeps no review in the temporary folder
         Path(os.environ["TMPDIR"]).mkdir()
-        main(Path(scratch))
+        print_table("dock", ("Action", "Times", "Median, ms", "Worst, ms", "Target, ms"), rows(Path(scratch)))
     session.leave(0)
