@@ -49,15 +49,17 @@ def test_every_kind_of_edit_is_followed_without_reopening(dock):
         step()
         dock.settle()
         assert sizes(dock) == {name: given.get(name, 0) + change.get(name, 0) for name in {*given, *change}}
+        dock.press("n" * dock.cursor.picked)  # from the verdict on the edited label
         assert (dock.review.session, dock.pixels) == (session, WRONG_BOX)
         assert set(dock.review.model.legend.digits.values()) == set(sizes(dock))
 
 
-def test_only_pixels_that_had_no_label_are_read(dock, monkeypatch):
+def test_only_the_edited_label_and_pixels_that_had_no_label_are_read(dock, monkeypatch):
     read, real = [], Stack.read_pixels
     monkeypatch.setattr(Stack, "read_pixels", lambda own, row, *more: read.append(len(row)) or real(own, row, *more))
     dock.edit(dock.labels.changeGeometry, 1, shape(2, 2, 16, 9))
     dock.follow()
+    dock.press("n")
     dock.labels.beginEditCommand("Field calculator")
     for feature in dock.labels.getFeatures():
         dock.labels.changeAttributeValue(feature.id(), 1, feature["class"].upper() + " rock")
@@ -66,7 +68,7 @@ def test_only_pixels_that_had_no_label_are_read(dock, monkeypatch):
     dock.settle()
     assert dock.labels.commitChanges()
     dock.settle()
-    assert (read, set(sizes(dock))) == ([16], {"BASALT rock", "GRANITE rock", "SHALE rock"})
+    assert (read, set(sizes(dock))) == ([16 * 9, 16], {"BASALT rock", "GRANITE rock", "SHALE rock"})
     assert "“SHALE rock”" in dock.page.card.reason.text()
 
 
@@ -83,9 +85,12 @@ def test_an_edited_suspect_is_withdrawn_at_once_and_scored_again(dock):
     assert "granite" in dock.page.card.reason.text() != reason
     dock.edit(dock.labels.changeGeometry, 2, shape(7, 14, 11, 8))
     dock.settle()
-    assert (dock.cursor.current, "nothing in it is suspect" in dock.page.card.reason.text()) == (None, True)
+    assert (len(dock.pixels), dock.page.card.banner.title) == (88, "Fits its class")
     dock.press("n")
-    assert dock.cursor.current is not None
+    assert dock.pixels == WRONG_BOX
+    dock.edit(lambda: all(dock.labels.changeAttributeValue(*each) for each in ((12, 1, "shale"), (1, 1, "tuff"))))
+    dock.settle()
+    assert (dock.cursor.current, "nothing in it is suspect" in dock.page.card.reason.text()) == (None, True)
 
 
 def test_an_overlap_goes_with_the_other_label(analyst, scene):

@@ -83,7 +83,9 @@ def test_one_that_is_kept_is_not_asked_again_until_that_is_undone(analyst, scene
 def test_a_typo_that_is_made_while_drawing_joins_the_queue(dock):
     dock.draw(box(22, 11, 4, 2), "granit")
     dock.settle()
-    assert (dock.pixels, dock.status) == (WRONG_BOX, "Added to the queue: possible typo")
+    assert (dock.page.card.banner.title, dock.status) == ("Possible typo", "Added to the queue: possible typo")
+    dock.press("n")
+    assert dock.pixels == WRONG_BOX
     dock.press("p")
     assert (dock.page.card.given.name.text(), dock.page.card.other.name.text()) == ("granit", "granite")
 

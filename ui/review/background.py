@@ -81,6 +81,8 @@ class Follower(QObject):
             session.show_drawn(None)
         if watcher is None or (fid := watcher.last_drawn) is None:
             return False
+        if watcher.by_review and session.cursor.drawn is None:
+            return False
         session.withdraw(watcher.changed_labels)
         self._worker.run("Checking", session.checking(watcher.reader(), fid), self._show_drawn)
         return True

@@ -28,6 +28,7 @@ from ...review.history import History, Step
 from ...review.queue import Item, ItemKey, Picked
 from ...review.rescoring import Round, Scoring
 from ...review.spectra import ClassSignature, signatures
+from ...review.verdict import verdict_on
 from ..editing.apply_review import MatchedReview
 from ..editing.carry_over import Decided
 from ..editing.decided_pixels import stored_grid
@@ -265,7 +266,8 @@ class Session:
         with self.announcer.announcing(Change.EVERYTHING):
             if labels.source.matched.table.changes != self.matched.table.changes:
                 self._offset = None
-            if labels.source.sampled.band_indices != self.sampled.band_indices:
+            lost_class = self.model and not set(self.model.samples.classes) <= set(update.history.states.classes)
+            if lost_class or labels.source.sampled.band_indices != self.sampled.band_indices:
                 self.model = None
             self.source, self.locator, self._undone = labels.source, update.locator, {}
             self._table_errors = update.table_errors
@@ -288,6 +290,7 @@ class Session:
         if verdict is None or not len(own):
             cursor.set_aside(Aside.UNUSED)
             return
+        verdict = verdict if self.model else verdict_on(verdict.samples, None)
         samples, places = verdict.samples, self.source.by_part.places
         index, found = look_up(places[own], place(samples.row, samples.col, samples.scene))
         # The parts of one feature may overlap.

@@ -12,7 +12,7 @@ from qgis.PyQt.QtCore import QObject, pyqtSignal
 
 from ..fields import DERIVED
 from ..inputs.importers import LabelReader, label_reader
-from ..inputs.sources import FeatureSource
+from ..inputs.sources import UNSAVED_EDITS, FeatureSource
 from ..inputs.value_maps import value_map
 
 
@@ -84,6 +84,11 @@ class LayerWatcher(QObject):
         meant = [fid for fid in changed if fid in self._new] or changed
         return meant[0] if len(meant) == 1 and not self._renumbered else None
 
+    @property
+    def by_review(self) -> bool:
+        """Whether an Apply, a renaming or a move has been made or undone since `mark_read`."""
+        return self._batches != list(self._layer.property(UNSAVED_EDITS) or ())
+
     def reader(self) -> LabelReader:
         """Of the layer as it is now."""
         read, selected = label_reader(self._layer), list(self._selected or ())
@@ -104,6 +109,7 @@ class LayerWatcher(QObject):
         self._features: set[int] = set()
         self._deleted: set[int] = set()
         self._new: set[int] = set()
+        self._batches = list(self._layer.property(UNSAVED_EDITS) or ())
         self._commands: dict[int, int] = {}
         self._renumbered = self._all_changed = False
 
