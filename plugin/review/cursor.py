@@ -35,6 +35,7 @@ class Aside(Enum):
     """Why no item is on show, though the place in the queue is kept."""
 
     UNLABELLED = "unlabelled"  # a pixel without a label was picked
+    SITE = "site"  # a site to label is on show, or the search for some
     MISFIT = "misfit"  # a decision that no longer fits is on the map
     DRAWN = "drawn"  # a label that was just drawn or changed is on show, but has no rows yet
     EDITED = "edited"  # its label has been edited, and is not yet scored again

@@ -57,7 +57,7 @@ def test_classes_that_look_alike_get_the_most_sites_and_are_named():
     confused = [site for site in sites if site.kind is SiteKind.CONFUSED]
     assert sum(site.col >= 60 for site in sites) >= 7 and len(confused) >= 3
     assert all({site.likely, site.second} == {"b", "c"} for site in confused)
-    assert f"{confused[0].likely} or {confused[0].second}" in confused[0].reason
+    assert f"“{confused[0].likely}” or “{confused[0].second}”" in confused[0].reason
 
 
 def test_a_class_with_one_label_among_many_gets_a_site():
@@ -65,7 +65,9 @@ def test_a_class_with_one_label_among_many_gets_a_site():
     ground[50:75, 10:35] = 2
     many = [(row, col, "ab"[col // 60]) for row in (5, 25, 85, 105) for col in (10, 40, 70, 100)]
     sites = suggest(image(ground), [*many, (52, 12, "c")], 5)
-    assert (SiteKind.THIN, "This looks like c, which has only 1 label.") in [(each.kind, each.reason) for each in sites]
+    assert (SiteKind.THIN, "This looks like “c”, which has only 1 label.") in [
+        (each.kind, each.reason) for each in sites
+    ]
 
 
 def test_sites_keep_off_contacts_labels_gaps_and_each_other():

@@ -22,6 +22,7 @@ _VERDICT_COLOURS = {  # of a label that was just drawn and holds no suspect
     Assessment.UNSCORED.value: QColor("white"),
 }
 _MIN_PIXELS = 50  # across the map
+_SITE_PIXELS = 100  # unlabelled ground is recognised by its surroundings
 _CONTEXT = 2.2
 
 
@@ -59,7 +60,7 @@ class Highlight(QObject):
         if not geometries or one.isEmpty():
             return
         width, height = (
-            max(_CONTEXT * own, _MIN_PIXELS * minimum)
+            max(_CONTEXT * own, (_SITE_PIXELS if self._model.sites.current else _MIN_PIXELS) * minimum)
             for own, minimum in ((box.width(), one.width()), (box.height(), one.height()))
         )
         shown = canvas.extent()

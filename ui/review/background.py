@@ -51,8 +51,9 @@ class Follower(QObject):
         if self._watcher is not None:
             self._watcher.close()
 
-    def start(self) -> None:
+    def start(self, *, with_verdict: bool = True) -> None:
         self._soon.stop()
+        self._checked |= not with_verdict
         self.pending, labels = True, self._model.labels
         if isinstance(labels, QgsVectorLayer) and labels.isEditCommandActive():
             return  # the watcher tells when it ends

@@ -10,6 +10,7 @@ from qgis.PyQt.QtGui import QColor, QFont, QPainter, QPaintEvent, QResizeEvent
 from qgis.PyQt.QtWidgets import QGridLayout, QLabel, QSizePolicy, QWidget
 
 from ...plugin.core.messages import counted
+from ...plugin.layers.review.sites import QueuedSite, SiteState
 from ...plugin.layers.review.table_errors import TableError, TableKind
 from ...plugin.review.assessment import Assessment
 from ...plugin.review.cursor import Target
@@ -20,6 +21,7 @@ from ..widgets.plot import small_font
 from . import texts
 from .legend import Legend
 from .model import ReviewModel, Subject
+from .site_panel import TITLES, round_notice, site_text
 
 TINTS = {  # they differ for colour-blind readers too
     Assessment.PROBABLY_WRONG: "#d7301f",
@@ -29,6 +31,7 @@ TINTS = {  # they differ for colour-blind readers too
     Assessment.UNSCORED: "#8c8c8c",
 }
 TABLE_TINT, _DECIDED_TINT, _PLAIN_TINT = "#8e63ce", "#3b82d0", "#8c8c8c"
+_SITE_TINT = "#4c9f38"
 _REASON_LINES = 2  # at least
 _JUST_EDITED = "Just edited"
 _NAMED = 3  # features of an error of the table
@@ -127,6 +130,10 @@ class Card(QWidget):
             content = self._of_verdict(drawn.feature, drawn.verdict, model.subject)
         elif error := model.session.table_error:
             content = self._of_error(error)
+        elif site := model.sites.current:
+            content = self._of_site(site)
+        elif model.sites.in_front:
+            content = Content(*round_notice(model.sites))
         elif model.subject:
             content = self._of_unlabelled(model.subject)
         else:
@@ -211,6 +218,15 @@ class Card(QWidget):
             classes=tuple(each for each in (("Labelled", item.given), ("Suggested", item.suggested)) if each[1]),
             facts=(", ".join(names),),
         )
+
+    def _of_site(self, queued: QueuedSite) -> Content:
+        site, text = queued.site, site_text(queued, self._model.can_edit)
+        if queued.state is not SiteState.OPEN:
+            given = (("Labelled", queued.given),) if queued.given else ()
+            return Content(f"✓ {queued.state.value.capitalize()}", text, _DECIDED_TINT, classes=given)
+        facts = "Not yet labelled", counted(len(queued.pixels.row), "pixel")
+        classes = ("Nearest", site.likely), ("Second", site.second)
+        return Content("Label here", text, _SITE_TINT, TITLES[site.kind], classes=classes, facts=facts)
 
     def _of_unlabelled(self, subject: Subject) -> Content:
         pixels, like = subject.pixels, subject.like

@@ -61,6 +61,7 @@ class Commands(QObject):
         self.area = self._add("D", "Area", "Draw the area that the next decision applies to")
         self.redraw = self._add("E", "Redraw", "Draw a new outline for this label")
         self.reshape = self._add("Shift+E", "Reshape this label", "Change part of its outline with QGIS's Reshape tool")
+        self.sites = self._add("J", "Sites to label", "Go to the sites to label next, or back to the suspects")
         self.note = self._add("M", "Note", "Write a note")
         self.next = self._add("N", "Next", "Next", "/mActionArrowRight.svg")
         self.previous = self._add("P", "Previous", "Previous", "/mActionArrowLeft.svg")

@@ -46,9 +46,9 @@ class KeyButton(QPushButton):
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
 
     @classmethod
-    def of(cls, action: QAction) -> KeyButton:
-        button = cls(action.data(), action.iconText())
-        button.setToolTip(action.toolTip())
+    def of(cls, action: QAction, title: str = "", help_text: str = "") -> KeyButton:
+        button = cls(action.data(), title or action.iconText())
+        button.setToolTip(f"{help_text} ({action.data()})" if help_text else action.toolTip())
         button.clicked.connect(action.trigger)
         action.changed.connect(lambda: button.setEnabled(action.isEnabled()))
         return button
@@ -159,8 +159,12 @@ class DecisionBar(QWidget):
         deciding = row(*map(KeyButton.of, (commands.keep, commands.accept, commands.exclude, commands.unsure)))
         others = row(self.scope, KeyButton.of(commands.area), KeyButton.of(commands.redraw), self.note)
         self.scope.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
-        self.setLayout(column(deciding, self.classes, others))
-        for layout in (deciding, others, self.layout()):
+        self._switch = KeyButton.of(commands.sites)
+        draw = KeyButton.of(commands.redraw, "Draw", "Draw your own outline here, and then give its class")
+        at_site = row(draw, KeyButton.of(commands.exclude, "Skip", "Do not suggest this site again"), self._switch)
+        self._rows = {deciding: False, others: False, at_site: True}  # whether each is for the sites
+        self.setLayout(column(deciding, self.classes, others, at_site))
+        for layout in (deciding, others, at_site, self.layout()):
             layout.setSpacing(2)
         for index, share in enumerate((10, 7, 9, 8)):
             others.setStretch(index, share)
@@ -181,6 +185,10 @@ class DecisionBar(QWidget):
         model, cursor = self._model, self._model.cursor
         self.classes.refresh()
         self.classes.setEnabled(model.commands.choose.isEnabled())
+        self._switch.set_title("Suspects" if model.sites.current else "More sites")
+        for layout, for_sites in self._rows.items():
+            for index in range(layout.count()):
+                layout.itemAt(index).widget().setVisible(for_sites == model.sites.in_front)
         self.scope.setEnabled(bool(model.targets))
         self.scope.setCurrentIndex(self.scope.findData(cursor.scope.value))
         item = cursor.item_key if cursor.chosen else None

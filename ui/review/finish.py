@@ -109,6 +109,11 @@ class Finisher(QObject):
         panel.unsure.clicked.connect(status.guarded(self._export_unsure))
         panel.apply.clicked.connect(status.guarded(self._apply))
 
+    def export(self, title: str, word: str, endings: tuple[str, ...], make: Callable[[str], Table]) -> None:
+        """`make` gets the ending of the chosen file, on another thread."""
+        if path := self._ask(title, word, endings):
+            self._write(path, lambda _: _Export(make(path.suffix)))
+
     def _export_labels(self) -> None:
         if path := self._ask("Corrected labels", "corrected", (".gpkg", ".shp", ".geojson")):
             match, file = self._matching(), self._session.file

@@ -68,6 +68,13 @@ class LayerActions(QObject):
         self._edit(lambda editor: editor.set_class([table.fid_of(piece)], name), f"labelled “{name}”")
         return True
 
+    def add_label(self, shape: QgsGeometry, scene: str, name: str) -> None:
+        self._edit(lambda editor: editor.add_label(shape, scene, name), f"added a label of “{name}”")
+
+    def new_gesture(self) -> Redraw:
+        self.redraw = Redraw(self._iface, self._layer, self)
+        return self.redraw
+
     def cut_out(self, rows: np.ndarray) -> bool:
         """False if the layer could not hold what is left of their label."""
         piece = self._session.locator.piece_at(int(rows[0]))
@@ -138,12 +145,12 @@ class LayerActions(QObject):
                 raise SecondOpinionError("The layer was edited while you were drawing, so the outline was not changed.")
             self._edit(lambda editor: editor.set_outline(piece, outline), "label redrawn")
 
-        self.redraw = Redraw(self._iface, self._layer, self)
+        redraw = self.new_gesture()
         if reshape:
-            self.redraw.reshape(table.fid_of(piece), lambda: self._note("label reshaped"))
+            redraw.reshape(table.fid_of(piece), lambda: self._note("label reshaped"))
         else:
-            self.redraw.replace(table.geometry_of(piece).type(), set_outline)
-        return self.redraw
+            redraw.replace(table.geometry_of(piece).type(), set_outline)
+        return redraw
 
     def undoable(self) -> _LayerStep | None:
         """The last thing that was done, if that is an edit from here which the layer can still undo."""

@@ -15,6 +15,7 @@ from ...plugin.core.detectors.check import Model
 from ...plugin.core.enums import Kind
 from ...plugin.layers.fields import json_value
 from ...plugin.layers.review.session import Session
+from ...plugin.layers.review.sites import SiteQueue, SiteState
 from ...plugin.layers.review.table_errors import TableKind
 from ...plugin.review.changes import Change
 from ...plugin.review.cursor import Target
@@ -54,6 +55,7 @@ class ReviewModel(QObject):
         super().__init__()
         self.session, self.cursor, self.labels = session, session.cursor, labels
         self.commands, self.legend = Commands(self), Legend(session, labels)
+        self.sites = SiteQueue(session)
         self.targets: list[Target] = []  # that of the entry on show comes last
         self.subject: Subject | None = None
         self.last_decision: Decision | None = None  # on the entry on show, once that is settled
@@ -124,6 +126,8 @@ class ReviewModel(QObject):
         elif error and error.pixels:
             pixels, geometry = error.pixels, error.geometry
             named = [error.item.suggested if error.kind is TableKind.TYPO else error.item.given]
+        elif (site := self.sites.current) and site.pixels.spectra.shape[1] == self.session.source.band_count:
+            return Subject(site.pixels, site.shape, site.site.likely, site.site.second)
         elif cursor.unlabelled and cursor.unlabelled.spectra.shape[1] == self.session.source.band_count:
             pixels, named = cursor.unlabelled, []
             geometry = locator.outline_on(pixels.scene, pixels.row, pixels.col)
@@ -167,6 +171,8 @@ class ReviewModel(QObject):
             **dict.fromkeys((commands.redraw, commands.reshape), has_pixels and self.can_edit),
             **dict.fromkeys((commands.rename, commands.move), self.can_edit),
         }
+        if (site := self.sites.current) and site.state is SiteState.OPEN:
+            enabled |= {commands.exclude: True, commands.choose: self.can_edit, commands.redraw: self.can_edit}
         for action, able in enabled.items():
             action.setEnabled(able)
 

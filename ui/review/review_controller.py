@@ -32,6 +32,7 @@ from .finish import Finisher
 from .layer_actions import LayerActions
 from .model import Fix, ReviewModel
 from .review_page import ReviewPage
+from .site_actions import SiteActions
 
 _MAX_SELECTED = 1_000  # rows; saving more at once would stall the dock
 _BOOKMARK_DELAY = 300  # milliseconds; a held key then writes to the file once
@@ -51,6 +52,14 @@ class ReviewController(QObject):
         self.scorer = Scorer(model, host.worker, self.follower, self.page.progress.batch.value)
         self.layer_actions = LayerActions(model, host.iface, self.follower)
         self._finisher = Finisher(model, self.page.finish, host, self.follower)
+        self.site_actions = SiteActions(
+            model,
+            self.page,
+            host.status,
+            follower=self.follower,
+            layer_actions=self.layer_actions,
+            finisher=self._finisher,
+        )
         self._inspect_tool, self._area_tool = InspectTool(canvas), AreaTool(canvas)
         self._inspect_tool.setAction(self.commands.inspect)
         self._keys = Keys(self.commands, self.page, [self.page.queue.table, self.page.enlarged], canvas)
@@ -83,7 +92,7 @@ class ReviewController(QObject):
             self._save_place()
         self.set_active(False)
         self._canvas.removeEventFilter(self._keys)
-        for part in (self.follower, self.scorer, self.highlight, self.overlays, self.model):
+        for part in (self.follower, self.scorer, self.site_actions, self.highlight, self.overlays, self.model):
             part.close()
         self.page.evidence.close_files()
         for owned in (self._inspect_tool, self._area_tool, self.page, self.model, self):
@@ -140,10 +149,14 @@ class ReviewController(QObject):
         self.follower.edited.connect(self._edited)
         self.follower.taken.connect(self._labels_read)
         self.scorer.filled.connect(self._queue_filled)
+        self.site_actions.moved.connect(self._at_site)
         actions.done.connect(self._layer_edited)
         self._status.review_changed.connect(self._read_review_again)
 
     def _decide(self, action: Action, new: str = "") -> None:
+        if self.model.sites.current:
+            self.site_actions.decide(new)
+            return
         error, note = self.session.table_error, self.page.bar.note.text().strip()
         if error is None and action is Action.RELABEL and not note and self._relabel_drawn(new):
             return
@@ -219,8 +232,13 @@ class ReviewController(QObject):
         self.scorer.start()
 
     def _step(self, forwards: bool) -> None:
-        self.cursor.step(forwards)
+        if not self.model.sites.step(forwards):
+            self.cursor.step(forwards)
         self.moved()
+
+    def _at_site(self) -> None:
+        self._user_has_map = False
+        self.highlight.bring_into_view()
 
     def _select(self, positions: list[int]) -> None:
         *others, slot = self.cursor.queue.shown[positions].tolist()
@@ -272,10 +290,11 @@ class ReviewController(QObject):
         self._status.say("Now decide it. N returns to the queue." if len(rows) else "No labelled pixel was chosen.")
 
     def _redraw(self, reshape: bool) -> None:
-        redraw = self.layer_actions.start_redrawing(reshape)
+        at_site = self.model.sites.current is not None
+        redraw = self.site_actions.draw() if at_site else self.layer_actions.start_redrawing(reshape)
         redraw.ended.connect(self._redrawing_ended)
         redraw.failed.connect(self._status.fail)
-        how = "Draw a line that crosses the outline twice" if reshape else "Draw the label anew"
+        how = "Draw a line that crosses the outline twice" if reshape else "Draw the label" + " anew" * (not at_site)
         self._status.announce(f"{how}, and finish with a right click. Esc cancels.")
 
     def _redrawing_ended(self, map_is_free: bool) -> None:
@@ -284,12 +303,13 @@ class ReviewController(QObject):
             self._return_to_dock()
 
     def _layer_edited(self, text: str) -> None:
-        self._going_on = self.model.drawn is None  # otherwise the user is labelling, and the map must stay still
+        # Otherwise the user is labelling, and the map must stay still or go with the sites.
+        self._going_on = self.model.drawn is None and not self.model.sites.in_front
         self._status.say(f"Edited, not yet saved: {text}")
 
     def _layer_stepped(self, text: str) -> None:
         self._status.say(text)
-        self.follower.start()
+        self.follower.start(with_verdict=not self.model.sites.in_front)
         self.model.labels.triggerRepaint()
 
     def _edited(self) -> None:

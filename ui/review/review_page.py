@@ -15,6 +15,7 @@ from .finish import FinishPanel
 from .model import ReviewModel
 from .progress_panel import ProgressPanel
 from .queue_panel import QueuePanel
+from .site_panel import SitePanel, site_position
 
 _TALL = 43  # lines of text; a shorter dock has no room for the evidence and the queue together
 _LEEWAY = 7  # lines, so that a message does not rearrange the page
@@ -41,12 +42,15 @@ class ReviewPage(QWidget):
         self.fix = KeyButton.of(commands.fix)
         self.evidence, self.queue = EvidencePanel(model), QueuePanel(model)
         self.progress, self.finish = ProgressPanel(model), FinishPanel(model)
+        self.sites, self._at_sites = SitePanel(model), False
         self.enlarged = EvidenceWindow(commands.enlarge, self)
         self.tabs = QTabWidget(documentMode=True, usesScrollButtons=False, focusPolicy=Qt.FocusPolicy.NoFocus)
+        self.tabs.tabBar().setStyleSheet("QTabBar::tab { padding: 5px 6px; min-width: 0 }")  # all fit a narrow dock
         self.tabs.setElideMode(Qt.TextElideMode.ElideRight)
         tabs = {
             "Evidence": self.evidence,
             "Queue": self.queue,
+            "Sites": self.sites,
             "Progress": self.progress,
             "Finish": scrolling(self.finish),
         }
@@ -72,7 +76,11 @@ class ReviewPage(QWidget):
         self._place_evidence()
 
     def _follow(self) -> None:
-        self.position.setText(texts.position(self._model.cursor))
+        sites = self._model.sites
+        self.position.setText(site_position(sites) if sites.in_front else texts.position(self._model.cursor))
+        if sites.active != self._at_sites and self.tabs.currentWidget() in (self.queue, self.sites):
+            self.tabs.setCurrentWidget(self.sites if sites.active else self.queue)
+        self._at_sites = sites.active
         self.fix.set_title(texts.fix(self._model))
         self.fix.setVisible(self._model.fix is not None)
 
@@ -113,7 +121,7 @@ class ReviewPage(QWidget):
     def _menu(self) -> QMenu:
         menu, commands = QMenu(self), self._model.commands
         for group in (
-            [commands.score, commands.scope, commands.reshape, commands.rename, commands.move],
+            [commands.sites, commands.score, commands.scope, commands.reshape, commands.rename, commands.move],
             [commands.zoom, commands.outline, commands.own_style, commands.composite],
             [commands.view, commands.enlarge, commands.plain_chips],
             [commands.log, commands.leave],

@@ -11,6 +11,7 @@ from qgis.PyQt.QtCore import QDateTime, QLocale, Qt
 from ...plugin.core.enums import Kind
 from ...plugin.core.messages import counted, listed
 from ...plugin.layers.review.table_errors import TableKind
+from ...plugin.layers.workflows.suggestion import SITE
 from ...plugin.review.assessment import Assessment
 from ...plugin.review.cursor import Aside, Cursor
 from ...plugin.review.decisions import Action, Decision, Fit
@@ -131,6 +132,8 @@ def position(cursor: Cursor) -> str:
 
 
 def step(done: Step) -> str:
+    if done.skip and done.skip.kind == SITE:
+        return "site skipped"
     return f"left as it is ({kind(done.skip.kind).lower()})" if done.skip else decided(done.decisions)
 
 
@@ -176,6 +179,6 @@ def notice(model: ReviewModel) -> tuple[str, str]:
     if few := [f"“{name}”" for name in model.legend.names if counts[name] < _FEW_LABELS]:
         return (
             "No suspects so far",
-            f"Draw more labels of {listed(few)}, in several places. Each is checked as you draw.",
+            f"Draw more labels of {listed(few)}, in several places, or press J to be shown where.",
         )
-    return "No suspects", "Go on drawing, or click any pixel on the map to inspect it."
+    return "No suspects", "Go on drawing, press J for sites to label next, or click any pixel to inspect it."

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import ndimage
 
-from ..imagery import Imagery, NativeImagery
+from ..imagery import Imagery, NativeGrids, NativeImagery
 from ..neighbourhood import MARGIN, Neighbourhood
 from ..numerics.groups import at_most, members, places_in_group
 from ..numerics.threads import in_threads
@@ -49,6 +49,11 @@ class Candidates:
         return cls(*(np.concatenate([getattr(part, each.name) for part in parts]) for each in fields(cls)))
 
 
+def native_width(grids: NativeGrids | None, scene: int) -> int:
+    """About how many pixels wide a native pixel is."""
+    return max(1, round(abs(np.linalg.det(grids.transform[scene, :, :2])) ** -0.5)) if grids else 1
+
+
 class Describer:
     """A pixel's own components, then its neighbourhood. Distances count native pixels where an image was upsampled."""
 
@@ -61,8 +66,7 @@ class Describer:
         self.blocks = [slice(0, count), *later]
 
     def step(self, scene: int) -> int:
-        """About how many pixels wide a native pixel is."""
-        return max(1, round(abs(np.linalg.det(self._grids.transform[scene, :, :2])) ** -0.5)) if self._grids else 1
+        return native_width(self._grids, scene)
 
     def of_samples(self, samples: Samples, progress: Progress) -> np.ndarray:
         native = self._on_native_pixels(samples)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy import linalg
@@ -12,7 +13,7 @@ from ..enums import SiteKind
 from ..errors import MAX_SITES, SecondOpinionError, require_whole_number
 from ..messages import counted
 from ..numerics.groups import members, one_each, places_in_group
-from ..numerics.linalg import product, scatter_within, squared_distances, with_floor
+from ..numerics.linalg import own, product, scatter_within, squared_distances, with_floor
 from ..numerics.threads import one_blas_thread
 from ..progress import SILENT, Progress
 from ..samples import MAX_SIDE, Samples, place, row_and_col
@@ -25,7 +26,7 @@ _POSITION_WEIGHT = 0.7
 _SHRINKAGE = 1.0  # of the scatter within classes, which two polygons a class cannot estimate well
 _RIDGE = 0.1
 _DOUBT_SCALE = 0.5  # of the margin between the two likeliest classes, whose scores run from about 0 to 1
-_CLOSE_MARGIN = 0.25
+_CONFUSED_FACTOR = 1.5
 _EVEN_SHARE = 0.4  # of the ground that looks like each class
 _LEEWAY = 1.0  # in the log of a local variance
 _SPACING = 0.5  # of that of a square grid of as many sites
@@ -40,9 +41,19 @@ class Site:
     row: int
     col: int
     kind: SiteKind
-    reason: str  # one line in plain words
     likely: str  # the class that the ground is most like
     second: str  # and the next
+    labels: int  # how many polygons, lines and points the likely class has
+
+    @property
+    def reason(self) -> str:
+        if self.kind is SiteKind.UNLIKE:
+            return f"This ground is like nothing labelled yet. The nearest class is “{self.likely}”."
+        if self.kind is SiteKind.CONFUSED:
+            return f"This could be “{self.likely}” or “{self.second}”. The labels do not tell them apart here."
+        if self.labels < _FEW_LABELS:
+            return f"This looks like “{self.likely}”, which has only {counted(self.labels, 'label')}."
+        return f"This looks like “{self.likely}”, which has few labels near here or on such ground."
 
 
 def suggest_sites(
@@ -70,7 +81,8 @@ def suggest_sites(
     if samples.imagery is None:
         raise SecondOpinionError("Sites can be suggested only for labels on an image.")
     samples.require_two_classes()
-    rng = np.random.default_rng(seed)
+    labels = label_counts(samples)
+    rng = np.random.default_rng([seed, int(labels.sum())])  # so that each round reads other parts of a large scene
     with one_blas_thread():
         describer = Describer(samples, samples.imagery)
         taken = np.concatenate([place(samples.row, samples.col, samples.scene), taken])
@@ -81,15 +93,19 @@ def suggest_sites(
         references = samples.only(_reference_rows(samples, rng))
         features = describer.of_samples(references, progress.part(0.7, 0.85))
         model = _Model(references, features, candidates, describer.blocks)
-        labels = np.bincount(one_each(samples.feature, samples.label), minlength=len(samples.classes))
         # A class with far fewer labels than the others is easily overlooked, so it counts for more and as less covered.
-        shortage = np.clip(np.median(labels) / 2 / np.maximum(labels, 1), 1, 4)[model.likely]
+        shortage = np.clip(np.median(labels) / 2 / np.maximum(labels, 1), 1, 4)[model.reasons.nearest]
         need = candidates.area * np.exp(-model.margin / _DOUBT_SCALE) * shortage
         fitness = candidates.room**2 * _evenness(candidates.features[:, describer.blocks[2]], model.likely)
         width = (2 * REACH + 1) * max(map(describer.step, np.unique(candidates.scene)))
         spacing = _Spacing(candidates, skipped, max(_SPACING * np.sqrt(candidates.area.sum() / count), width), width)
         chosen = _cover(model.likeness, model.covered / shortage, need, fitness, spacing, count, progress.part(0.9, 1))
     return [_site(index, candidates, model, samples.classes, labels) for index in chosen]
+
+
+def label_counts(samples: Samples) -> np.ndarray:
+    """The polygons, lines and points of each class."""
+    return np.bincount(one_each(samples.feature, samples.label), minlength=len(samples.classes))
 
 
 def _reference_rows(samples: Samples, rng: np.random.Generator) -> np.ndarray:
@@ -103,7 +119,7 @@ def _reference_rows(samples: Samples, rng: np.random.Generator) -> np.ndarray:
 
 
 class _Model:
-    """Kernel ridge regression of the classes. Its arrays have a row for each candidate."""
+    """What the labels say of the candidates. Its arrays have a row for each."""
 
     def __init__(self, references: Samples, features: np.ndarray, candidates: Candidates, blocks: list[slice]) -> None:
         label, count = references.label, len(references)
@@ -116,16 +132,39 @@ class _Model:
         position = np.vstack([_position(references), _position(candidates)])
         position = (position - position[count:].mean(axis=0)) / max(_spread(position[count:, :2]), 1)
         position[:, 2] = np.r_[references.scene, candidates.scene]  # another scene is as far as this one is wide
-        self.unlike = _unlike(features[:, blocks[1]], references)
         points = np.hstack([points, (_POSITION_WEIGHT * position).astype(np.float32)])
-        to_references = _kernel(points, points[:count])
-        gram = to_references[:count].astype(np.float64) + _RIDGE * np.eye(count)
-        targets = np.eye(len(references.classes))[label] - 1 / len(references.classes)
-        scores = product(to_references[count:], linalg.solve(gram, targets, assume_a="pos").astype(np.float32))
-        self.second, self.likely = np.argsort(scores, axis=1)[:, -2:].T
-        self.margin = np.diff(np.sort(scores, axis=1)[:, -2:])[:, 0]
+        self.likeness, to_references = _kernel(points[count:], points[count:]), _kernel(points, points[:count])
         self.covered = to_references[count:].max(axis=1)  # by the likest label
-        self.likeness = _kernel(points[count:], points[count:])
+        gram, targets = to_references[:count] + _RIDGE * np.eye(count), np.eye(len(references.classes))[label]
+        scores = product(to_references[count:], linalg.solve(gram, targets, assume_a="pos").astype(np.float32))
+        self.likely, self.margin = scores.argmax(axis=1), np.diff(np.sort(scores, axis=1)[:, -2:])[:, 0]
+        self.reasons = _Reasons.of(_whitened(features[:, blocks[1]], label), references)
+
+
+class _Reasons(NamedTuple):
+    """From the ground itself and not its position, since the analyst compares it with the classes' spectra."""
+
+    nearest: np.ndarray  # class
+    second: np.ndarray
+    confused: np.ndarray
+    unlike: np.ndarray
+
+    @classmethod
+    def of(cls, points: np.ndarray, references: Samples) -> _Reasons:
+        """`points` are the references and then the candidates."""
+        count = len(references)
+        distance = np.sqrt(np.abs(squared_distances(points, points[:count])))
+        label_gap, class_gap = (
+            np.median(np.where(group[:, None] == group, np.inf, distance[:count]).min(axis=1))
+            for group in (references.feature, references.label)
+        )
+        by_class = members(references.label, len(references.classes))
+        to_class = np.column_stack([distance[count:, rows].min(axis=1, initial=np.inf) for rows in by_class])
+        nearest, second = np.argsort(to_class, axis=1)[:, :2].T
+        first_gap, second_gap = own(to_class, nearest), own(to_class, second)
+        confused = second_gap < _CONFUSED_FACTOR * np.maximum(first_gap, min(label_gap, class_gap / 2))
+        # The second limit is for very even labels, from which any trace of a neighbouring class would stand out.
+        return cls(nearest, second, confused, first_gap > max(_UNLIKE_FACTOR * label_gap, class_gap / 2))
 
 
 def _whitened(points: np.ndarray, label: np.ndarray) -> np.ndarray:
@@ -148,18 +187,6 @@ def _kernel(points: np.ndarray, others: np.ndarray) -> np.ndarray:
     table = squared_distances(points, others)
     np.sqrt(np.clip(table, 0, 900, out=table), out=table)
     return np.exp(np.negative(table, out=table), out=table)
-
-
-def _unlike(means: np.ndarray, references: Samples) -> np.ndarray:
-    """For each candidate, whether it is much further from every label than labels are from each other."""
-    count, points = len(references), _whitened(means, references.label)
-    squared = squared_distances(points, points[:count])
-    to_label, to_class = (
-        np.median(np.where(group[:, None] == group, np.inf, squared[:count]).min(axis=1))
-        for group in (references.feature, references.label)
-    )
-    # The second limit is for very even labels, from which any trace of a neighbouring class would stand out.
-    return squared[count:].min(axis=1) > max(_UNLIKE_FACTOR**2 * to_label, to_class / _UNLIKE_FACTOR**2)
 
 
 def _evenness(log_variance: np.ndarray, likely: np.ndarray) -> np.ndarray:
@@ -216,14 +243,13 @@ def _cover(
 
 
 def _site(index: int, candidates: Candidates, model: _Model, classes: Sequence[str], labels: np.ndarray) -> Site:
-    likely, second, count = classes[model.likely[index]], classes[model.second[index]], int(labels[model.likely[index]])
-    if model.unlike[index]:
-        kind, reason = SiteKind.UNLIKE, f"This ground is like nothing labelled yet. The nearest class is {likely}."
-    elif model.margin[index] < _CLOSE_MARGIN:
-        kind, reason = SiteKind.CONFUSED, f"This could be {likely} or {second}. The labels do not tell them apart here."
-    elif count < _FEW_LABELS:
-        kind, reason = SiteKind.THIN, f"This looks like {likely}, which has only {counted(count, 'label')}."
-    else:
-        kind, reason = SiteKind.THIN, f"This looks like {likely}, which has few labels on ground like this."
-    scene, row, col = (int(each[index]) for each in (candidates.scene, candidates.row, candidates.col))
-    return Site(scene, row, col, kind, reason, likely, second)
+    likely, second, confused, unlike = (each[index] for each in model.reasons)
+    return Site(
+        scene=int(candidates.scene[index]),
+        row=int(candidates.row[index]),
+        col=int(candidates.col[index]),
+        kind=SiteKind.UNLIKE if unlike else SiteKind.CONFUSED if confused else SiteKind.THIN,
+        likely=classes[likely],
+        second=classes[second],
+        labels=int(labels[likely]),
+    )

@@ -17,13 +17,14 @@ from qgis.core import (
     QgsMessageLog,
     QgsVectorDataProvider,
     QgsVectorLayer,
+    QgsVectorLayerUtils,
 )
 from qgis.PyQt.QtCore import QObject
 
 from ...core.classes import WHOLE_NUMBER, class_name
 from ...core.errors import SecondOpinionError
 from ..fields import DERIVED, json_value, plain
-from ..geometry import assembled, to_wkb
+from ..geometry import assembled, single_parts, to_wkb
 from ..inputs.sources import UNSAVED_EDITS, crs_wkt
 from ..inputs.value_maps import value_map
 from ..review.file import Edit, EditState, Move, Renaming, ReviewFile
@@ -67,6 +68,20 @@ class LayerEditor:
         self._start_writing(values)
         self._matched.save_findings(self._file)
         _in_one_step(self._layer, f"Set the class to {name}", lambda: self._write(fids, values))
+
+    def add_label(self, shape: QgsGeometry, scene: str, name: str) -> None:
+        """Other fields take their default values. `scene` is for the scene field, if there is one."""
+        layer, table = self._layer, self._table
+        if name not in table.labels.stored:
+            self._stored(name)  # it says so if the field cannot hold a new name
+        values = dict(self._matched.values.of(name))
+        if scene and table.scene_field:
+            values[table.source.fields.lookupField(table.scene_field)] = scene
+        self._start_writing(values)
+        self._matched.save_findings(self._file)
+        geometry = assembled(single_parts(shape), int(layer.wkbType()))
+        feature = QgsVectorLayerUtils.createFeature(layer, geometry, values, layer.createExpressionContext())
+        _in_one_step(layer, f"Add a label of {name}", lambda: layer.addFeature(feature))
 
     def rename(self, old: str, new: str) -> None:
         """Or merge, where the layer already has the new class. Fields that follow the class then change too."""

@@ -139,11 +139,11 @@ def style_outlines(layer: QgsVectorLayer) -> None:
 def style_sites(layer: QgsVectorLayer) -> None:
     """Numbered rings, which hide no pixel, in a colour for each kind of reason."""
     categories = []
-    for kind, shade in zip(SiteKind, ("#e69f00", "#56b4e9", "#f0e442")):
+    for kind, shade in zip(SiteKind, ("#f0e442", "#56b4e9", "#ff5fd2")):
         ring = {"color": "0,0,0,0", "size": "4.5"}
-        symbol = QgsMarkerSymbol.createSimple(ring | {"outline_color": "black", "outline_width": "1.1"})
+        symbol = QgsMarkerSymbol.createSimple(ring | {"outline_color": "black", "outline_width": "1.3"})
         symbol.appendSymbolLayer(
-            QgsSimpleMarkerSymbolLayer.create(ring | {"outline_color": shade, "outline_width": "0.6"})
+            QgsSimpleMarkerSymbolLayer.create(ring | {"outline_color": shade, "outline_width": "0.8"})
         )
         categories.append(QgsRendererCategory(kind.value, symbol, kind.value))
     layer.setRenderer(QgsCategorizedSymbolRenderer("kind", categories))

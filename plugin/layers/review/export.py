@@ -11,15 +11,14 @@ from qgis.core import (
     QgsWkbTypes,
 )
 
-from ...core.errors import SecondOpinionError
 from ...review.decisions import Action, Decision, Fit
 from ..editing.apply_review import MatchedReview
 from ..editing.label_table import LabelTable
 from ..fields import fields, with_room
-from ..geometry import Projector, from_wkb
+from ..geometry import from_wkb
 from ..outputs.tables import Table
+from ..outputs.waypoints import GPS_FORMATS, to_degrees, waypoints_table
 
-_GPS_FORMATS = (".gpx", ".kml")  # they hold a name and a description, in degrees
 FIT_TEXTS = {
     Fit.FITS: "in force",
     Fit.PRESENT: "already in the labels",
@@ -62,17 +61,12 @@ def unsure_table(
     unsure: Sequence[Decision], crs: QgsCoordinateReferenceSystem, ending: str, context: QgsCoordinateTransformContext
 ) -> Table:
     """`ending` is that of the file to be written."""
-    to_degrees = Projector(crs, QgsCoordinateReferenceSystem("EPSG:4326"), context, (None, (-180, 180)))
     names = [f"{each.feature_name or number} {each.old}?" for number, each in enumerate(unsure, 1)]
-    if ending.lower() in _GPS_FORMATS:
-        if not crs.isValid():
-            raise SecondOpinionError("The raster has no CRS, so its points have no place on a GPS. Save them as .gpkg.")
-        text = "desc" if ending.lower() == ".gpx" else "Description"
-        waypoints = [(to_degrees(_point(each)), [name, _description(each)]) for name, each in zip(names, unsure)]
-        return Table(fields({"name": str, text: str}), QgsWkbTypes.Type.Point, to_degrees.target, waypoints)
-    rows = []
+    if ending.lower() in GPS_FORMATS:
+        return waypoints_table(zip(map(_point, unsure), names, map(_description, unsure)), crs, ending, context)
+    rows, project = [], to_degrees(crs, context)
     for name, each in zip(names, unsure):
-        degrees = to_degrees(_point(each)).asPoint()
+        degrees = project(_point(each)).asPoint()
         where = [round(degrees.y(), 6), round(degrees.x(), 6)] if crs.isValid() else [None, None]
         rows.append(
             (

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,11 +15,13 @@ from ...core.suggestion.sites import Site, suggest_sites
 from ...data.read.stack import Stack
 from ...data.sampling.sampler import Sampled
 from ...data.sampling.surroundings import StackImagery
+from ...review.decisions import Skip
 from ..fields import fields
-from ..geometry import Projector
+from ..geometry import Projector, from_wkb
 from ..outputs.tables import Table
 from ..outputs.waypoints import GPS_FORMATS, waypoints_table
 
+SITE = "site"  # the kind of a skip in a review file
 _MIN_SIDE = 64  # of a window, so that most of its pixels have their neighbourhood in it
 _MASK_STEP = 4  # pixels; ground narrower than this has no room for a site
 
@@ -32,31 +34,27 @@ class SiteFinder:
     context: QgsCoordinateTransformContext
 
     def find(
-        self, samples: Samples, count: int, *, skipped: Sequence[QgsGeometry] = (), seed: int = 0, progress: Progress
+        self, samples: Samples, count: int, skips: Sequence[Skip], skips_crs: str, *, seed: int = 0, progress: Progress
     ) -> list[Site]:
-        """`samples` are the labels to learn from. `skipped` are the points of earlier sites."""
+        """`samples` are the labels to learn from. New sites keep away from those among a review's `skips`."""
         given, stacks = self.sampled.samples, self.sampled.stacks
         windows = [window for scene, stack in enumerate(stacks) for window in _windows(scene, stack)]
         if isinstance(given.imagery, StackImagery):
             windows = [each for each in progress.part(0, 0.05).over(windows) if _shows(given.imagery, each)]
         taken = place(given.row, given.col, given.scene)
+        skipped = self._places([from_wkb(each.geometry).centroid() for each in skips if each.kind == SITE], skips_crs)
         return suggest_sites(
-            samples,
-            windows,
-            count,
-            taken=taken,
-            skipped=self._places(skipped),
-            seed=seed,
-            progress=progress.part(0.05, 1),
+            samples, windows, count, taken=taken, skipped=skipped, seed=seed, progress=progress.part(0.05, 1)
         )
 
     def point(self, site: Site) -> QgsGeometry:
-        x, y = self.sampled.stacks[site.scene].grid.to_map(np.array(site.col + 0.5), np.array(site.row + 0.5))
-        return self._to_scene(site.scene).reversed()(QgsGeometry.fromPointXY(QgsPointXY(float(x), float(y))))
+        first, grid = (self.sampled.stacks[scene].grid for scene in (0, site.scene))
+        x, y = map(float, grid.to_map(np.array(site.col + 0.5), np.array(site.row + 0.5)))
+        return Projector(grid.crs, first.crs, self.context)(QgsGeometry.fromPointXY(QgsPointXY(x, y)))
 
-    def table(self, sites: Sequence[Site], ending: str = "") -> Table:
-        """`ending` is that of the file to be written."""
-        crs, ranked = QgsCoordinateReferenceSystem.fromWkt(self.sampled.stacks[0].grid.crs), enumerate(sites, 1)
+    def table(self, ranked: Iterable[tuple[int, Site]], ending: str) -> Table:
+        """Each site comes after its rank. `ending` is that of the file to be written."""
+        crs = QgsCoordinateReferenceSystem.fromWkt(self.sampled.stacks[0].grid.crs)
         if ending.lower() in GPS_FORMATS:
             points = [(self.point(site), f"Site {rank}", site.reason) for rank, site in ranked]
             return waypoints_table(points, crs, ending, self.context)
@@ -68,14 +66,15 @@ class SiteFinder:
         ]
         return Table(fields(columns), QgsWkbTypes.Type.Point, crs, rows)
 
-    def _to_scene(self, scene: int) -> Projector:
-        return Projector.onto(self.sampled.stacks[0].grid.crs, self.sampled.stacks[scene].grid, self.context)
-
-    def _places(self, points: Sequence[QgsGeometry]) -> np.ndarray:
+    def _places(self, points: Sequence[QgsGeometry], crs: str) -> np.ndarray:
         """On every scene that holds them."""
         places = []
         for scene, stack in enumerate(self.sampled.stacks):
-            moved = [each.asPoint() for each in map(self._to_scene(scene), points) if not each.isEmpty()]
+            moved = [
+                each.asPoint()
+                for each in map(Projector.onto(crs, stack.grid, self.context), points)
+                if not each.isEmpty()
+            ]
             col, row = stack.grid.to_pixels(*np.array([(each.x(), each.y()) for each in moved]).reshape(-1, 2).T)
             inside = (col >= 0) & (col < stack.grid.width) & (row >= 0) & (row < stack.grid.height)
             places.append(place(row[inside].astype(int), col[inside].astype(int), scene))

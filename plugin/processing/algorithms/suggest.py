@@ -54,16 +54,24 @@ class Suggest(Algorithm):
         endings = {name: Path(outputs.results.get(name, "")).suffix.lower() for name in ("OUTPUT", "GPX")}
         if outputs.wanted("GPX") and endings["GPX"] not in GPS_FORMATS:
             raise SecondOpinionError("The file of sites for a GPS must end in .gpx or .kml.")
-        run = run_reviewed(inputs.job(progress), inputs.review(), progress.part(0, 0.3))
+        review = inputs.review()
+        run = run_reviewed(inputs.job(progress), review, progress.part(0, 0.3))
         finder, count = SiteFinder(run.before, run.job.context), inputs.integer("COUNT")
-        sites = finder.find(run.after.samples, count, seed=inputs.integer("SEED"), progress=progress.part(0.3, 1))
+        sites = finder.find(
+            run.after.samples,
+            count,
+            review.skips,
+            review.crs,
+            seed=inputs.integer("SEED"),
+            progress=progress.part(0.3, 1),
+        )
         if len(sites) < count:
             progress.warn(
                 f"There is room for {counted(len(sites), 'site')}, not {count}. The rest of the raster is labelled, "
                 "masked or without data."
             )
         style = None if endings["OUTPUT"] in GPS_FORMATS else style_sites
-        outputs.features("OUTPUT", finder.table(sites, endings["OUTPUT"]), style)
+        outputs.features("OUTPUT", finder.table(enumerate(sites, 1), endings["OUTPUT"]), style)
         if outputs.wanted("GPX"):
-            outputs.features("GPX", finder.table(sites, endings["GPX"]))
+            outputs.features("GPX", finder.table(enumerate(sites, 1), endings["GPX"]))
         outputs.results.update(SITE_COUNT=len(sites))
