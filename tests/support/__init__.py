@@ -6,7 +6,12 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 
+
+def register(root):
+    spec = importlib.util.spec_from_file_location("second_opinion", Path(root, "__init__.py"))
+    sys.modules["second_opinion"] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(sys.modules["second_opinion"])
+
+
 if "second_opinion" not in sys.modules:
-    _spec = importlib.util.spec_from_file_location("second_opinion", ROOT / "__init__.py")
-    sys.modules["second_opinion"] = importlib.util.module_from_spec(_spec)
-    _spec.loader.exec_module(sys.modules["second_opinion"])
+    register(ROOT)

@@ -12,7 +12,7 @@ from osgeo import gdal
 
 from support import session
 
-from ..speed.classify_speed import orfeo
+from ..speed.rivals import orfeo
 from .referee import cases
 
 

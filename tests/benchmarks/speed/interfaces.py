@@ -1,41 +1,39 @@
-"""Each algorithm through the core, Processing and qgis_process, on a small and a large simulated scene."""
+"""Each algorithm through the core, Processing and qgis_process."""
 
-import tempfile
 from functools import partial
-from pathlib import Path
 
-from qgis.core import QgsRasterLayer, QgsVectorLayer
-
-from second_opinion.plugin.core import api
-from second_opinion.plugin.layers.inputs.job import SamplingJob
-from second_opinion.plugin.layers.inputs.sources import FeatureSource, raster_source
 from support import session
 from support.command import Profile
-from support.scene import run
 
+from . import simulated_scenes as scenes
 from .jobs import ALGORITHMS, DETECTORS, parameters_for
-from .simulated import LARGE, SMALL
-from .timing import seconds
+from .measure import seconds
+
+HEADERS = ["Work", "Core, s", "Processing, s", "qgis_process, s"]
+_CASES = {"5,000 pixels": (scenes.SMALL, ALGORITHMS), "990,000 pixels": (scenes.OVERLAPPING, DETECTORS)}
 
 
-def time_scene(layout, profile, folder):
-    raster, labels, _ = layout.write(folder, seed=7)
-    job = SamplingJob([raster_source(QgsRasterLayer(raster))], FeatureSource.of_layer(QgsVectorLayer(labels)), "class")
-    samples = job.run().samples
-    print(f"| sampling alone | {len(samples):,} | | {seconds(job.run):.2f} | |")
-    for algorithm in ALGORITHMS:
-        parameters = parameters_for(algorithm, raster, labels, folder)
-        core = f"{seconds(partial(getattr(api, algorithm), samples), 2):.2f}" if algorithm in DETECTORS else ""
-        times = (seconds(partial(runner, algorithm, **parameters), 1) for runner in (run, profile.run))
-        print("| `{}` | {:,} | {} | {:.2f} | {:.2f} |".format(algorithm, len(samples), core, *times), flush=True)
+def interfaces(files_of, folder):
+    session.start_qgis()
+    yield ["Loading the plugin", "", f"{seconds(session.start, 0):.2f}", ""]
+    from qgis.core import QgsRasterLayer, QgsVectorLayer
 
+    from second_opinion.plugin.core import api
+    from second_opinion.plugin.layers.inputs.job import SamplingJob
+    from second_opinion.plugin.layers.inputs.sources import FeatureSource, raster_source
+    from support.scene import run
 
-if __name__ == "__main__":
-    session.start()
-    with tempfile.TemporaryDirectory() as scratch:
-        profile = Profile(Path(scratch, "profile"))
-        print(f"\nqgis_process itself takes {seconds(partial(profile.attempt, 'check')):.1f} s to start.\n")
-        print("| Algorithm | Pixels | Core | Processing | qgis_process |\n|---|---|---|---|---|")
-        for layout in (SMALL, LARGE):
-            time_scene(layout, profile, Path(tempfile.mkdtemp(dir=scratch)))
-    session.leave(0)
+    profile = Profile(folder / "profile")
+    yield ["Starting qgis_process", "", "", f"{seconds(partial(profile.attempt, 'check'), 60):.2f}"]
+    for size, (scene, algorithms) in _CASES.items():
+        files = files_of(scene)
+        raster, labels = QgsRasterLayer(files.raster), QgsVectorLayer(files.labels)
+        samples = SamplingJob([raster_source(raster)], FeatureSource.of_layer(labels), "class").run().samples
+        for algorithm in algorithms:
+            parameters = parameters_for(algorithm, files.raster, files.labels, folder)
+            core = f"{seconds(partial(getattr(api, algorithm), samples), 1):.2f}" if algorithm in DETECTORS else ""
+            times = (
+                seconds(partial(run, algorithm, **parameters), 1),
+                seconds(partial(profile.run, algorithm, **parameters), 0),
+            )
+            yield [f"`{algorithm}`, {size}", core, *(f"{each:.2f}" for each in times)]

@@ -1,43 +1,49 @@
-"""Time, peak memory, progress and cancelling on large simulated inputs. Each run has a process of its own."""
+"""How time grows with the input, and the memory, progress and cancelling of the largest runs."""
 
-import argparse
-import tempfile
-from pathlib import Path
+from . import simulated_scenes as scenes
+from .jobs import parameters_for
+from .measure import measure
 
-from .jobs import DETECTORS, parameters_for
-from .simulated import Layout
-from .watch import in_own_process
-
-CASES = {
-    "100,000 pixels": Layout(2_000, 12, 8, 100, 100_000),
-    "1,000,000 pixels": Layout(2_000, 12, 8, 1_000, 1_000_000),
-    "200 polygons, 1,000 x 1,000": Layout(1_000, 12, 8, 200, 80_000),
-    "200 polygons, 40,000 x 40,000": Layout(40_000, 12, 8, 200, 80_000, sparse=True),
-    "Sentinel-2 tile, 5 million pixels": Layout(10_980, 10, 12, 2_000, 5_000_000),
-    "224 bands, compressed": Layout(
-        1_000, 224, 10, 200, 300_000, ("TILED=YES", "COMPRESS=DEFLATE", "INTERLEAVE=PIXEL")
-    ),
-    "40 units": Layout(2_000, 12, 40, 800, 500_000),
-    "50,000 polygons": Layout(4_000, 12, 10, 50_000, 1_250_000),
+GROWTH_HEADERS = ["Work", "Seconds", "With ten times the pixels", "Times as long", "Peak MB"]
+LARGE_HEADERS = ["Work", "Seconds", "Peak MB", "Longest pause in progress, s", "Slowest cancel, s"]
+_LABELLED = "1 million labelled pixels", scenes.SPECKLED, scenes.TEN_TIMES_SPECKLED
+_GROWTH = {
+    "check": _LABELLED,
+    "pwem": _LABELLED,
+    "clean": ("after that `pwem`", *_LABELLED[1:]),
+    "requery": _LABELLED,
+    "classify": ("a map of 400,000 pixels", scenes.TENTH_TO_MAP, scenes.TO_MAP),
+}
+_LARGE = {  # `clean` follows `check`
+    "Sentinel-2 tile, 5 million labelled pixels": (scenes.TILE, ("check", "clean")),
+    "224 bands, compressed": (scenes.HYPERSPECTRAL, ("check", "classify")),
+    "40 units": (scenes.FORTY_UNITS, ("check", "pwem")),
+    "50,000 polygons": (scenes.MANY_POLYGONS, ("check", "clean")),
+    "mosaic of 40,000 x 40,000 pixels": (scenes.MOSAIC, ("check",)),
 }
 
 
-def main(cases, algorithms):
-    print("\n| Input | Algorithm | Seconds | Peak MB above QGIS | Longest still progress, s | Slowest cancel, s |")
-    print("|---|---|---|---|---|---|")
-    for name in cases:
-        with tempfile.TemporaryDirectory() as folder:
-            raster, labels, _ = CASES[name].write(Path(folder))
-            for algorithm in algorithms:
-                if algorithm == "classify" and CASES[name].sparse:  # its cost follows the scene
-                    continue
-                found = in_own_process(algorithm, parameters_for(algorithm, raster, labels, folder))
-                figures = "{seconds:.1f} | {megabytes:.0f} | {still:.1f} | {cancel:.1f}".format(**found)
-                print(f"| {name} | `{algorithm}` | {figures} |", flush=True)
+def growth(files_of, folder):
+    def measured(algorithm, files):
+        own = folder / files.folder.name
+        own.mkdir(exist_ok=True)
+        return measure(algorithm, parameters_for(algorithm, files.raster, files.labels, own, detector="pwem"))
+
+    for algorithm, (size, *both) in _GROWTH.items():
+        small, large = (measured(algorithm, files_of(scene)) for scene in both)
+        times = (f"{each:.1f}" for each in (small.seconds, large.seconds, large.seconds / small.seconds))
+        yield [f"`{algorithm}`, {size}", *times, large.megabytes]
 
 
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--cases", nargs="+", default=list(CASES), choices=CASES)
-    parser.add_argument("--algorithms", nargs="+", default=[*DETECTORS, "clean", "classify"])
-    main(**vars(parser.parse_args()))
+def large(files_of, folder):
+    for name, (scene, algorithms) in _LARGE.items():
+        files = files_of(scene)
+        for algorithm in algorithms:
+            run = measure(algorithm, parameters_for(algorithm, files.raster, files.labels, folder), cancel=True)
+            yield [
+                f"`{algorithm}`, {name}",
+                f"{run.seconds:.1f}",
+                run.megabytes,
+                f"{run.still:.1f}",
+                f"{run.cancel:.1f}",
+            ]

@@ -1,5 +1,6 @@
-"""What a Python user would write in place of each detector."""
+"""What the algorithms are timed against."""
 
+import subprocess
 import warnings
 from itertools import combinations
 
@@ -9,8 +10,9 @@ from sklearn.decomposition import PCA
 from sklearn.linear_model import LogisticRegression
 from sklearn.mixture import GaussianMixture
 from sklearn.model_selection import StratifiedKFold, cross_val_predict
-from sklearn.multiclass import OneVsRestClassifier
 from sklearn.preprocessing import scale
+
+from support import ROOT
 
 
 def file_to_file(score, raster, labels, output):
@@ -57,16 +59,22 @@ def cleanlab_default(spectra, label):
     return get_label_quality_scores(label, held_out)
 
 
-def refitted_rounds(spectra, label, truth, rounds, batch=100):
-    """MNM with scikit-learn's logistic regression fitted from nothing each round. Returns the rows asked."""
-    x, label, unseen = scale(spectra.astype(float)), label.copy(), np.ones(len(label), bool)
-    for _ in range(rounds):
-        model = OneVsRestClassifier(LogisticRegression()).fit(x, label)
-        queues = []
-        for name, one in zip(model.classes_, model.estimators_):
-            rows = np.flatnonzero(unseen & (label == name))
-            queues.append(rows[np.argsort(x[rows] @ one.coef_[0])[:batch]])
-        turn = np.concatenate([np.arange(len(queue)) for queue in queues])
-        asked = np.concatenate(queues)[np.argsort(turn, kind="stable")[:batch]]
-        label[asked], unseen[asked] = truth[asked], False
-    return np.flatnonzero(~unseen)
+def orfeo(application, **options):
+    """Runs one of Orfeo ToolBox's programs, on all cores."""
+    words = [word for name, value in options.items() for word in ("-" + name.replace("_", "."), str(value))]
+    subprocess.run([f"otbcli_{application}", *words], capture_output=True, check=True)
+
+
+def read_whole(raster):
+    """Every band of every pixel, a row of blocks at a time."""
+    image = gdal.Open(str(raster))
+    rows = max(image.GetRasterBand(1).GetBlockSize()[1], 256)
+    for row in range(0, image.RasterYSize, rows):
+        image.ReadAsArray(0, row, image.RasterXSize, min(rows, image.RasterYSize - row))
+
+
+def release_0_2_0(folder):
+    """Unpacks it from this repository's history."""
+    archive = subprocess.run(["git", "-C", ROOT, "archive", "5514d1c"], capture_output=True, check=True).stdout
+    subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
+    return folder
