@@ -27,6 +27,7 @@ RUN := $(RUN):$(CONDA)/share/qgis/python
 endif
 TEST := $(CACHE)/test-$(QGIS)
 BENCHMARK := $(CACHE)/benchmark-$(QGIS)
+TRAINING := $(CACHE)/training-$(QGIS)
 LINT := $(CACHE)/lint
 # What the oldest supported installers of QGIS ship. conda-forge has these, but no QGIS to go with them.
 OLDEST_PACKAGES := python=3.9 gdal=3.3.2 numpy=1.20 scipy=1.5 scikit-learn=0.23
@@ -34,7 +35,7 @@ OLDEST := $(CACHE)/oldest
 OLDEST_TEST := $(CACHE)/test-oldest
 need_micromamba = command -v micromamba >/dev/null || { echo "This needs micromamba on the PATH." >&2; exit 1; }
 
-.PHONY: demo test oldest-test desktop-test lint zip qgis reference benchmark
+.PHONY: demo test oldest-test desktop-test lint zip qgis reference benchmark error-model
 
 demo: qgis
 	@$(RUN) $(QGIS_PYTHON) -m support.demo build/demo
@@ -67,6 +68,10 @@ reference: $(TEST)/ready
 benchmark: $(BENCHMARK)/ready
 	@$(RUN) $(BENCHMARK)/bin/python -m benchmarks $(or $(NAME),speed) --data $(DATA) $(if $(WRITE),--write) $(ARGS)
 
+# Fits the check's error model again, and those without each fold of scenes that its benchmark needs.
+error-model: $(TRAINING)/ready
+	$(RUN) $(TRAINING)/bin/python -m training.fit $(DATA)
+
 zip:
 	@mkdir -p dist
 	git archive --prefix=second_opinion/ --output=dist/second_opinion-$(VERSION).zip HEAD
@@ -90,6 +95,10 @@ $(OLDEST_TEST)/ready: pyproject.toml
 $(BENCHMARK)/ready: pyproject.toml | qgis
 	@$(call install,python3-venv otb-bin)
 	$(call venv,$(QGIS_PYTHON) -m venv --system-site-packages,benchmark)
+
+$(TRAINING)/ready: pyproject.toml | qgis
+	@$(call install,python3-venv)
+	$(call venv,$(QGIS_PYTHON) -m venv --system-site-packages,training)
 
 $(LINT)/ready: pyproject.toml
 	@$(call install,python3-venv)

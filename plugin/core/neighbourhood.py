@@ -21,6 +21,7 @@ MARGIN = 12  # pixels; nothing further off has any effect
 TEXTURES = 4  # the leading components, whose local variance is a feature
 _COMPONENTS, _SMOOTHED = 96, 16
 _TILE = 128
+_READ_VALUES = 1 << 22
 _FIT_TILES = 12
 _MAX_DEVIATIONS = 8  # a cloud or a fill value beside a label counts for no more than this
 
@@ -71,10 +72,16 @@ class Neighbourhood:
         """(pixels, features). Only the ground near these pixels is read, a tile at a time."""
         features = np.empty((len(row), self.blocks[-1].stop), np.float32)
 
-        def in_tile(rows: np.ndarray) -> None:
-            features[rows] = self.in_window(*read_around(imagery, scene[rows[0]], row[rows], col[rows], MARGIN))
+        def in_one_read(rows: np.ndarray) -> None:
+            window, down, across = read_around(imagery, scene[rows[0]], row[rows], col[rows], MARGIN)
+            for own in tiles(scene[rows], row[rows], col[rows]):
+                top, left = down[own].min() - MARGIN, across[own].min() - MARGIN
+                tile = window[:, top : down[own].max() + MARGIN + 1, left : across[own].max() + MARGIN + 1]
+                features[rows[own]] = self.in_window(tile, down[own] - top, across[own] - left)
 
-        list(in_threads(in_tile, list(tiles(scene, row, col)), progress))
+        # A margin reaches into the file's next blocks, so small reads would unpack each block many times.
+        side = _TILE * int(np.clip(np.sqrt(_READ_VALUES / len(self.mean)) // _TILE, 1, 4))
+        list(in_threads(in_one_read, list(tiles(scene, row, col, side)), progress))
         return features
 
     def in_window(self, window: np.ndarray, row: np.ndarray, col: np.ndarray) -> np.ndarray:
@@ -104,10 +111,10 @@ class Neighbourhood:
         return components.reshape(-1, *window.shape[1:])
 
 
-def tiles(scene: np.ndarray, row: np.ndarray, col: np.ndarray) -> Iterator[np.ndarray]:
+def tiles(scene: np.ndarray, row: np.ndarray, col: np.ndarray, side: int = _TILE) -> Iterator[np.ndarray]:
     """The indices of the pixels in each tile that holds any."""
     for rows in filter(len, members(scene)):
-        tile = np.unique(place(row[rows] // _TILE, col[rows] // _TILE), return_inverse=True)[1]
+        tile = np.unique(place(row[rows] // side, col[rows] // side), return_inverse=True)[1]
         yield from (rows[each] for each in members(tile))
 
 

@@ -45,9 +45,12 @@ class Kernels:
         self._position = references.position
 
     def in_chunks(self, pixels: Pixels) -> Iterator[tuple[slice, np.ndarray]]:
-        """(kernels, pixels, references) for a few pixels at a time. The table is written over for the next."""
+        """(kernels, pixels, references) for a few pixels at a time. The table is written over for the next.
+
+        Without positions, only the first two kernels are given.
+        """
         points = [_left(each) for each in self._coordinates(pixels)]
-        tables = np.zeros((len(KERNELS), _CHUNK, len(self._position)), np.float32)
+        tables = np.empty((len(KERNELS) if self._spacing else 2, _CHUNK, len(self._position)), np.float32)
         for chunk in blocks(len(pixels), _CHUNK):
             table = tables[:, : chunk.stop - chunk.start]
             for out, left, right in zip(table, points, self._references):
@@ -57,8 +60,6 @@ class Kernels:
                 np.multiply(table[2], table[2], out=table[3])
                 table[2] += 0.15
                 table[2] *= table[1]
-            else:
-                table[2] = table[1]
             yield chunk, table
 
     def _apart(self, position: np.ndarray) -> np.ndarray:
@@ -66,9 +67,7 @@ class Kernels:
         here, there = ((each - position[0]) / (2 * self._spacing) for each in (position, self._position))
         precision = np.float32 if np.abs(here).max() < 4 else np.float64
         squared = product(_left(here.astype(precision)), _right(there.astype(precision)))
-        return np.minimum(
-            squared, 200, out=squared
-        )  # so that the kernel stays clear of subnormal numbers, which are slow
+        return np.minimum(squared, 200, out=squared)  # clear of subnormal numbers, which are slow
 
     def _coordinates(self, pixels: Pixels) -> tuple[np.ndarray, np.ndarray]:
         both = np.hstack([pixels.spectrum, pixels.surroundings])
@@ -110,7 +109,7 @@ class KernelRidge:
         held = [self._of_region.get(each, _NONE) for each in regions.tolist()]
         only = np.array([each[0] if len(each) == 1 else -1 for each in held])[region]
         group = np.where(np.array([len(each) > 1 for each in held])[region], pixels.hold_out, -1)
-        order = np.argsort(group, kind="stable")
+        order = np.lexsort((only >= 0, group))
         pixels, region, only, group = pixels[order], region[order], only[order], group[order]
 
         @lru_cache(maxsize=1)
@@ -142,6 +141,8 @@ class KernelRidge:
                         pull = _votes_of(block_share(group[first]), table[:, start:end])
                     both[0, :, start:end] -= pull
             votes[:, :, order[chunk]] = both
+        if kernels < len(KERNELS):
+            votes = np.concatenate([votes, votes[:, 1:], 0 * votes[:, 1:]], axis=1)
         return votes[0], votes[1]
 
     def _share(self, held: np.ndarray) -> Share:

@@ -23,7 +23,7 @@ _POINT_REFERENCES, _MAX_POINTS = 2048, 50_000  # points are not near copies of e
 _MIN_A_CLASS = 6
 _CONFIRMED_WEIGHT = 3
 _CANDIDATES = 200_000
-_ASSESSED = 30_000  # about so many pixels are assessed in all,
+_ASSESSED = 20_000  # about so many pixels are assessed in all,
 _MIN_CELLS = 32  # but a region is not thinned to fewer than so many
 _CHUNK = 250_000
 
