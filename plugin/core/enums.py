@@ -78,6 +78,12 @@ class Learner(_Option):
     SPATIAL = "spatial forest"
 
 
+class Automatic(_Option):
+    """The first of a list of choices, where the rest of the input decides."""
+
+    AUTOMATIC = "automatic"
+
+
 class Covariance(_Option):
     FULL = "full"
     DIAGONAL = "diagonal"

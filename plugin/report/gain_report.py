@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..core.detectors.registry import detector
-from ..core.evaluation.cleaning_gain import ORIGINAL, Evaluation
+from ..core.evaluation.cleaning_gain import ORIGINAL, Evaluation, Study
 from ..core.messages import counted, listed
 from .charts import lines
 from .page import Page, number
@@ -37,9 +37,27 @@ def summary_lines(result: Evaluation) -> list[str]:
     return sentences
 
 
-def evaluation_report(result: Evaluation, scenes: Sequence[str], *, estimated: bool, tested_on_review: bool) -> str:
+def overlooked(study: Study, instead: str) -> str:
+    """Why the classifier finds next to none of the target."""
+    if study.balanced:
+        return (
+            f"Even with the classes balanced, a linear classifier takes “{study.target}” for “{instead}”. It looks "
+            "different at each of its sites, or these bands do not show it, so cleaning can change little. Label it in "
+            "more places, or leave the target empty to compare all classes with the spatial forest."
+        )
+    return (
+        f"A linear classifier finds next to none of “{study.target}”, and takes it mostly for “{instead}”. "
+        "So the classes are balanced in this run, which finds more of it, with more false positives."
+    )
+
+
+def evaluation_report(
+    result: Evaluation, scenes: Sequence[str], *, estimated: bool, tested_on_review: bool, notes: Sequence[str] = ()
+) -> str:
     study, outcomes = result.study, result.outcomes
     page = Page(f"Does cleaning help to find “{study.target}”?", f"Labelled on: {listed(scenes)}")
+    for note in notes:
+        page.note(note)
     page.paragraph("Each figure is the median over the values of C. Changes are relative to the original labels.")
     measured = [each for each in _BACKGROUNDS if not np.isnan(getattr(outcomes[ORIGINAL], each)).all()]
     page.table(
@@ -63,8 +81,6 @@ def evaluation_report(result: Evaluation, scenes: Sequence[str], *, estimated: b
     )
     if empty := [name for name, outcome in outcomes.items() if not outcome.recall.any()]:
         page.note(f"These never find the target, so having no false positives is not a gain: {listed(empty)}.")
-    if ORIGINAL in empty and not study.balanced:
-        page.paragraph("A linear classifier can miss a rare class completely. Try again with Balance the classes.")
     page.heading("On the held-out labels")
     page.table(
         ["Training labels", "Median F-measure", "Best F-measure", "Median precision", "Median recall"],
@@ -111,6 +127,10 @@ def _protocol(page: Page, result: Evaluation, tested_on_review: bool) -> None:
         + " A site is a group of nearby labels of one class."
         * (not result.by_scene)
     )
+    describe_variants(page, study, tested_on_review)
+
+
+def describe_variants(page: Page, study: Study, tested_on_review: bool) -> None:
     page.paragraph(
         "Every variant was tested on the same labels, "
         + ("as the review corrected them." if tested_on_review else "as you gave them.")

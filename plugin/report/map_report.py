@@ -9,6 +9,7 @@ import numpy as np
 
 from ..core.classes import natural_order
 from ..core.enums import Learner
+from ..core.evaluation.accuracy import Estimate
 from ..core.evaluation.cross_validation import HeldOut
 from ..core.learning.map_model import MapModel
 from ..core.learning.novelty import QUANTILE
@@ -17,7 +18,7 @@ from ..core.messages import listed
 from .accuracy_report import AssessedMap, area_form, made_today
 from .charts import bars, lines
 from .map_figure import map_figure
-from .page import Page, number
+from .page import Number, Page, number
 
 NOT_INDEPENDENT = (
     "Training labels are not an independent test. They tend to lie on clear ground, and cleaning removes the hard "
@@ -47,7 +48,25 @@ def map_summary(model: MapModel) -> str:
     overall = model.held_out.overall
     if np.isnan(overall):
         return "The labels are too few to hold any out, so the accuracy is not known."
-    return f"Accuracy on held-out labels: {overall:.1%}. Training labels are not an independent test."
+    found = f"{overall:.1%}."
+    if model.earlier and not np.isnan(model.earlier.held_out.overall):
+        before, change = model.earlier
+        found = f"{before.overall:.1%} before the review, and {overall:.1%} after it. {describe_change(change)}"
+    return f"Accuracy on held-out labels: {found} Training labels are not an independent test."
+
+
+def points(change: Estimate) -> Number:
+    value, margin = 100 * np.array(change)
+    return number(None) if np.isnan(value) else Number(f"{round(value, 1) + 0:+.1f} ± {margin:.1f}")
+
+
+def describe_change(change: Estimate) -> str:
+    if np.isnan(change.value):
+        return "The labels are too few to tell whether that is chance."
+    if not change.value and not change.margin:
+        return "Nothing changed."
+    sure = "more than chance" if abs(change.value) > change.margin else "which may be chance"
+    return f"The change is {points(change)} points, {sure}."
 
 
 def missed_classes(held_out: HeldOut) -> list[str]:
@@ -128,6 +147,20 @@ def map_report(facts: MapFacts) -> str:
         "(producer's accuracy) is the share of a class's labelled pixels that the map finds. Areas are counted on the "
         "map, with its errors" + (f", and added up over {len(alike)} scenes." if len(alike) > 1 else ".")
     )
+    if tested and model.earlier:
+        page.heading("Before and after the review")
+        before = model.earlier.held_out
+        page.table(
+            ["Class", "F-measure before", "F-measure after"],
+            (
+                [name, *(number(each.f_measure[index], ".3f") for each in (before, held_out))]
+                for name, index in zip(first.classes, order)
+            ),
+        )
+        page.paragraph(
+            f"{map_summary(model)} Both maps were tested on the same pixels, with the labels as the review left "
+            "them. The ± is half of the 95% interval. The F-measure is the harmonic mean of precision and recall."
+        )
     if tested:
         page.heading("Confusion matrix, in held-out pixels")
         counts = held_out.matrix[np.ix_(order, order)].round().astype(np.int64)

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -16,6 +18,7 @@ from ..learning.weights import class_thresholds, training_weights
 from ..numerics.threads import in_threads
 from ..progress import SILENT, Progress
 from ..samples import Samples, as_spectra
+from .cross_validation import MISSED
 from .folds import Fold, scene_folds, site_folds
 
 ORIGINAL, REVIEWED = "original", "reviewed"
@@ -147,7 +150,7 @@ def evaluate(
     for (rest, held), stage in progress.split(folds):
         own_background = unlabelled[samples.scene[held.argmax()] :][:1] if by_scene else unlabelled
         trial = _Trial(study, samples.spectra[held & counts], is_target[held & counts], own_background, free)
-        variants = _variants(samples, rest, study, reviewed, stage.part(0, 0.3))
+        variants = training_variants(samples, rest, study, reviewed, stage.part(0, 0.3))
         for (name, (labels, weight)), step in stage.part(0.3, 1).split(list(variants.items())):
             counts_by_fold.setdefault(name, []).append(trial.sweep(labels, weight, step))
             kept.setdefault(name, []).append(float(weight[_among(labels, [study.target])].sum()))
@@ -157,6 +160,24 @@ def evaluate(
         name: _outcome(np.array(own), sum(kept[name]), sum(kept[ORIGINAL])) for name, own in counts_by_fold.items()
     }
     return Evaluation(study, by_scene, len(folds), outcomes)
+
+
+def overlooks_target(samples: Samples, study: Study, location: np.ndarray | None, progress: Progress) -> str:
+    """The class that the study's classifier takes the target for, if it finds next to none of it. Otherwise empty."""
+    is_target = _among(samples, [study.target])
+    if not is_target.any() or study.target in study.ignored:
+        return ""
+    c_values, taken = sorted(study.c_values), Counter[str]()
+    training = Training(study.learner, c_values[len(c_values) // 2], balanced=study.balanced, seed=study.seed)
+    for (rest, held), stage in progress.split(_folds(samples, study, is_target, location)[0]):
+        with suppress(TooFewClasses):
+            if (held & is_target).any():
+                model = train(samples, rest, training, stage)
+                counts = np.bincount(model.predict(samples.spectra[held & is_target]))
+                taken.update(dict(zip(model.classes, counts.tolist())))
+        if taken[study.target] >= MISSED * np.count_nonzero(is_target):
+            return ""
+    return taken.most_common(1)[0][0] if taken else ""
 
 
 def _folds(samples: Samples, study: Study, target: np.ndarray, location: np.ndarray | None) -> tuple[list[Fold], bool]:
@@ -180,10 +201,10 @@ def _among(samples: Samples, names: Sequence[str]) -> np.ndarray:
     return np.array([name in names for name in samples.classes])[samples.label]
 
 
-def _variants(
+def training_variants(
     samples: Samples, rows: np.ndarray, study: Study, reviewed: Reviewed | None, progress: Progress
 ) -> dict[str, tuple[Samples, np.ndarray]]:
-    """The labels and weights that each variant trains on."""
+    """The labels and weights that each variant trains on, for the pixels of the mask `rows`."""
     given = samples.subset(rows)
     variants = {ORIGINAL: (given, np.ones(len(given), np.float32))}
     among = _among(given, study.cleaned) if study.cleaned else None

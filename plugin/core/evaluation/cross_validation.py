@@ -6,8 +6,10 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import product
+from typing import NamedTuple
 
 import numpy as np
+from scipy.special import stdtrit
 
 from ..enums import Learner
 from ..learning.classifier import TooFewClasses, Training, TrainingSet, train
@@ -17,6 +19,7 @@ from ..neighbourhood import tiles
 from ..numerics.groups import weighted_sample
 from ..progress import Progress
 from ..samples import Samples
+from .accuracy import Estimate
 from .folds import Fold, Folds, regions, site_folds
 
 FOLDS = 4
@@ -27,7 +30,7 @@ PIXEL_ALONE = Blend((0,), 0.0)
 _TURNS = ((2, 0, 2, 1), (1, 0), (0,))  # the first of each is the usual one; some trees always keep edges sharp
 _PRIORS = (0.3, 0.0)
 _TIE = 0.005  # in Brier score
-_MISSED = 0.1  # a class with a lower recall is all but missed
+MISSED = 0.1  # a class with a lower recall is all but missed
 
 
 @dataclass(frozen=True)
@@ -70,7 +73,14 @@ class HeldOut:
     @property
     def missed(self) -> np.ndarray:
         """The indices of the classes that the map all but misses."""
-        return np.flatnonzero(np.nan_to_num(self.recall, nan=1) < _MISSED)
+        return np.flatnonzero(np.nan_to_num(self.recall, nan=1) < MISSED)
+
+
+class Variant(NamedTuple):
+    """One of two sets of training labels that are compared."""
+
+    held_out: HeldOut
+    change: Estimate  # in accuracy, from the earlier set to the later one
 
 
 def _ratio(part: np.ndarray, whole: np.ndarray | int) -> np.ndarray:
@@ -85,7 +95,6 @@ class CrossValidation:
     samples: Samples
     count: np.ndarray  # how many labelled pixels each row stands for
     folds: Sequence[Fold]
-    numbering: Folds  # of all the samples
     training: Training
     places: Places  # of all the samples
     # Only for the spatial forest:
@@ -101,21 +110,26 @@ class CrossValidation:
         training: Training,
         location: np.ndarray | None,
         progress: Progress,
-        folds: int = FOLDS,
+        numbering: Folds | None = None,
+        among: np.ndarray | None = None,
     ) -> CrossValidation:
-        """Only pixels with some weight take part. `location` is as for `site_folds`."""
-        usable = np.flatnonzero(weight > 0)
-        if len(np.unique(samples.label[usable])) < 2:
+        """Only pixels with some weight take part, or else those of the mask `among`.
+
+        `location` is as for `site_folds`, which makes the folds unless `numbering` gives them.
+        """
+        usable = np.flatnonzero(weight > 0 if among is None else among)
+        if np.count_nonzero(np.bincount(samples.label, weight)) < 2:
             raise TooFewClasses
         maximum = max(_PIXELS // len(samples.classes), _MIN_CLASS_PIXELS)
-        picked, count = weighted_sample(samples.label[usable], maximum, np.random.default_rng(training.seed))
+        strata = 2 * samples.label[usable] + (weight[usable] > 0)
+        picked, count = weighted_sample(strata, maximum, np.random.default_rng(training.seed))
         rows = usable[picked]
-        numbering = site_folds(samples, folds, training.seed, location, cut_polygons=True)
+        numbering = numbering or site_folds(samples, FOLDS, training.seed, location, cut_polygons=True)
         progress(0.3)
         some, spatial = samples.only(rows), Learner(training.learner) is Learner.SPATIAL
-        places = Places(samples.scene, samples.row, samples.col, regions(samples) if spatial else samples.feature)
+        places = Places(samples.scene, samples.row, samples.col, regions(samples))
         masks = list(Folds(numbering.number[rows], numbering.location[rows]))
-        made = cls(rows, some, count, masks, numbering, training, places)
+        made = cls(rows, some, count, masks, training, places)
         if not spatial:
             return made
         chosen = TrainingSet.of(some.label, weight[rows] * count, replace(training, most_pixels=maximum), 1)
@@ -182,6 +196,17 @@ class CrossValidation:
         for fold in self.folds:
             found |= fold.test & np.isin(label, label[fold.train & counts])
         return found & counts
+
+    def change(self, before: np.ndarray, after: np.ndarray, label: np.ndarray, tested: np.ndarray) -> Estimate:
+        """In accuracy, between two predictions. Each region is one observation, since its pixels err together."""
+        count = self.count * (tested & (before >= 0) & (after >= 0))
+        region, gain = self.places.region[self.rows], 1.0 * (after == label) - (before == label)
+        sizes, gains = np.bincount(region, count), np.bincount(region, count * gain)
+        if (observations := np.count_nonzero(sizes)) < 2:
+            return Estimate(np.array(np.nan), np.array(np.nan))
+        mean = gains.sum() / sizes.sum()
+        variance = ((gains - mean * sizes) ** 2).sum() * observations / (observations - 1) / sizes.sum() ** 2
+        return Estimate(mean, stdtrit(observations - 1, 0.975) * variance**0.5)
 
     def _importance(self, weight: np.ndarray) -> np.ndarray:
         total, label = weight * self.count, self.samples.label

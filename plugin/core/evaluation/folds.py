@@ -43,9 +43,11 @@ class Folds:
     location: np.ndarray
 
     def __iter__(self) -> Iterator[Fold]:
-        for number in np.flatnonzero(np.bincount(self.number)):
-            test = self.number == number
-            yield Fold(~_touching(self.location, test), test)
+        return map(self.fold, np.flatnonzero(np.bincount(self.number)))
+
+    def fold(self, number: int) -> Fold:
+        test = self.number == number
+        return Fold(~_touching(self.location, test), test)
 
 
 def scene_folds(samples: Samples, location: np.ndarray | None = None) -> Folds:

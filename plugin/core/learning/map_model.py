@@ -7,7 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..dependencies import require_scikit_learn
-from ..evaluation.cross_validation import CrossValidation, HeldOut
+from ..evaluation.cross_validation import CrossValidation, HeldOut, Variant
+from ..evaluation.folds import Fold
 from ..progress import SILENT, Progress
 from ..samples import Samples
 from .classifier import Classifier, Training, TrainingSet, train
@@ -25,6 +26,7 @@ class MapModel:
     subsampled: bool  # the hold-out used only some of the labelled pixels
     band_importance: np.ndarray
     novelty: Novelty
+    earlier: Variant | None  # trained on the labels before a review, and tested like `held_out`
 
     @property
     def blend(self) -> Blend | None:
@@ -37,24 +39,37 @@ def fit_map_model(
     training: Training,
     location: np.ndarray | None = None,
     progress: Progress = SILENT,
+    earlier: tuple[np.ndarray, np.ndarray] | None = None,
 ) -> MapModel:
-    """A pixel of weight 0 is neither trained on nor tested. `location` is as for `site_folds`."""
+    """A pixel of weight 0 is neither trained on nor tested. `location` is as for `site_folds`.
+
+    `earlier` is each pixel's label and weight before a review.
+    """
     require_scikit_learn()
     weight = np.ones(len(samples)) if weight is None else weight
-    trial = CrossValidation.of(samples, weight, training, location, progress.part(0, 0.2))
+    among = (weight > 0) | (earlier[1] > 0) if earlier else None
+    trial = CrossValidation.of(samples, weight, training, location, progress.part(0, 0.2), among=among)
     label, own_weight = trial.samples.label, weight[trial.rows]
     classifier: Classifier | SpatialForest
+    blend: Blend | None
     if trial.features and trial.band_importance is not None:
         blend, predicted = trial.choose(own_weight, progress.part(0.2, 0.5))
-        classifier = _spatial_forest(samples, weight, trial, trial.features, blend, progress.part(0.5, 1))
+        classifier = _spatial_forest(samples, weight, trial, trial.features, blend, progress.part(0.5, 0.9))
         importance = trial.band_importance
     else:
-        predicted = trial.predict_all(label, own_weight, None, progress.part(0.2, 0.4))
-        classifier = train(samples, weight, training, progress.part(0.4, 1))
+        blend, predicted = None, trial.predict_all(label, own_weight, None, progress.part(0.2, 0.4))
+        classifier = train(samples, weight, training, progress.part(0.4, 0.9))
         importance = classifier.band_importance
-    held_out = HeldOut.of(samples.classes, predicted, label, trial.count * trial.testable(label, own_weight > 0))
-    novelty = Novelty.fit(trial.samples, trial.folds, training.seed)
-    return MapModel(classifier, training, held_out, len(trial.folds), bool(trial.count.max() > 1), importance, novelty)
+    tested, before = trial.testable(label, own_weight > 0), None
+    if earlier:
+        found = trial.predict_all(earlier[0][trial.rows], earlier[1][trial.rows], blend, progress.part(0.9, 1))
+        change = trial.change(found, predicted, label, tested)
+        before = Variant(HeldOut.of(samples.classes, found, label, trial.count * tested), change)
+    held_out = HeldOut.of(samples.classes, predicted, label, trial.count * tested)
+    kept = own_weight > 0
+    folds = [Fold(fold.train[kept], fold.test[kept]) for fold in trial.folds]
+    novelty, subsampled = Novelty.fit(trial.samples.only(kept), folds, training.seed), bool(trial.count.max() > 1)
+    return MapModel(classifier, training, held_out, len(folds), subsampled, importance, novelty, before)
 
 
 def _spatial_forest(

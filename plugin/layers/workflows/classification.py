@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -26,7 +26,7 @@ from .experiments import shared_locations
 class Trained:
     sampled: Sampled
     model: MapModel
-    weight: np.ndarray | None  # for each pixel
+    weight: np.ndarray  # for each pixel
     codes: dict[str, int]  # of the classes that it knows, ascending
 
 
@@ -43,9 +43,16 @@ def train_on_labels(
     known = _given_codes(given, *numbers, code_field) if numbers else {}
     names = [*given.samples.classes, *sampled.samples.classes]
     codes = class_codes(names, known or stored_codes(names, job.labels.class_aliases(job.class_field)))
-    weight = _pixel_weights(sampled, *weights, progress) if weights else None
+    if run.paired:  # the same rows before and after the review, so that both are tested alike
+        sampled = run.paired[0]
+    weight = _pixel_weights(sampled, *weights, progress) if weights else np.ones(len(sampled.samples))
+    earlier = None
+    if run.paired:
+        _, corrected, remains = run.paired
+        earlier = sampled.samples.label, weight
+        sampled, weight = replace(sampled, samples=corrected), weight * remains
     location = shared_locations(sampled, job.context)
-    model = fit_map_model(sampled.samples, weight, training, location, progress.part(0.3, 1))
+    model = fit_map_model(sampled.samples, weight, training, location, progress.part(0.3, 1), earlier)
     if unused := [name for name in codes if name not in model.classifier.classes]:
         progress.warn(
             f"These classes are not on the map, because none of their labels has any weight: {listed(unused)}."

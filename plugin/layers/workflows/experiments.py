@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import struct
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 
 import numpy as np
@@ -12,8 +12,9 @@ from qgis.core import QgsCoordinateTransformContext
 from scipy.sparse.csgraph import connected_components
 
 from ...core.errors import SecondOpinionError
-from ...core.evaluation.cleaning_gain import Background, Evaluation, Reviewed, Study, evaluate
+from ...core.evaluation.cleaning_gain import Background, Evaluation, Reviewed, Study, evaluate, overlooks_target
 from ...core.evaluation.folds import hold_out
+from ...core.evaluation.label_comparison import LabelComparison, compare_labels
 from ...core.evaluation.simulated_review import Experiment, Findings, run_experiment
 from ...core.numerics.groups import members
 from ...core.progress import SILENT, Progress
@@ -24,7 +25,8 @@ from ...data.sampling.background import read_background
 from ...data.sampling.masks import Mask
 from ...data.sampling.sampler import Sampled
 from ...data.scenes import RasterSource
-from ...report.gain_report import evaluation_report, summary_lines
+from ...report.comparison_report import comparison_lines, comparison_report
+from ...report.gain_report import evaluation_report, overlooked, summary_lines
 from ..fields import known
 from ..geometry import Projector, flat, from_wkb, full_turn, shapes, to_wkb
 from ..inputs.job import SamplingJob
@@ -70,16 +72,25 @@ class EvaluationData:
 
     def evaluate(self, study: Study, progress: Progress) -> tuple[Evaluation, str]:
         """With its report as HTML."""
-        free = _free_background(self.sampled, self.free_scenes, progress.part(0, 0.03))
-        unlabelled = unlabelled_background(self.job, self.sampled, progress.part(0.03, 0.07))
+        free = _free_background(self.sampled, self.free_scenes, progress.part(0, 0.02))
+        unlabelled = unlabelled_background(self.job, self.sampled, progress.part(0.02, 0.04))
+        location, notes = shared_locations(self.sampled, self.job.context), []
+        for stage in (progress.part(0.04, 0.07), progress.part(0.07, 0.1)):
+            if not (instead := overlooks_target(self.sampled.samples, study, location, stage)):
+                break
+            notes.append(overlooked(study, instead))
+            progress.warn(notes[-1])
+            if study.balanced:
+                break
+            study = replace(study, balanced=True)
         result = evaluate(
             self.sampled.samples,
             study,
             unlabelled=unlabelled,
             free=free,
             reviewed=self.reviewed,
-            location=shared_locations(self.sampled, self.job.context),
-            progress=progress.part(0.07, 1),
+            location=location,
+            progress=progress.part(0.1, 1),
         )
         for line in summary_lines(result):
             progress.info(line)
@@ -88,7 +99,16 @@ class EvaluationData:
             [stack.name for stack in self.sampled.stacks],
             estimated=any(background.scale > 1 for background in (*unlabelled, *free)),
             tested_on_review=bool(self.reviewed and self.reviewed.tests),
+            notes=notes,
         )
+
+    def compare(self, study: Study, progress: Progress) -> tuple[LabelComparison, str]:
+        """For all the classes, with its report as HTML."""
+        location = shared_locations(self.sampled, self.job.context)
+        result = compare_labels(self.sampled.samples, study, self.reviewed, location, progress)
+        for line in comparison_lines(result):
+            progress.info(line)
+        return result, comparison_report(result, [stack.name for stack in self.sampled.stacks])
 
 
 def compare_detectors(
@@ -109,6 +129,22 @@ def evaluation_table(result: Evaluation) -> Table:
         for index, c in enumerate(result.study.c_values)
     )
     return plain_table({"target": str, "variant": str, **dict.fromkeys(("c", *measures), float)}, rows)
+
+
+def comparison_table(result: LabelComparison) -> Table:
+    """With the fields of `evaluation_table` that apply, where each class is the target in turn."""
+    rows = (
+        [
+            name,
+            variant,
+            *(known(each[index]) for each in (own.precision, own.recall, own.f_measure)),
+            known(own.overall),
+        ]
+        for variant, (own, _) in result.variants.items()
+        for index, name in enumerate(own.classes)
+    )
+    measures = dict.fromkeys(("precision", "recall", "f_measure", "accuracy"), float)
+    return plain_table({"target": str, "variant": str, **measures}, rows)
 
 
 def experiment_table(findings: Findings) -> Table:

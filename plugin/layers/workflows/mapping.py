@@ -42,7 +42,7 @@ class MapMaker(ExitStack):
         """Call it for each scene in turn."""
         trained, stack = self._trained, self._trained.sampled.stacks[scene]
         samples, grid = trained.sampled.samples, stack.grid
-        used = (samples.scene == scene) & (True if trained.weight is None else trained.weight > 0)
+        used = (samples.scene == scene) & (trained.weight > 0)
         record = TrainingRecord.of_places(grid, place(samples.row[used], samples.col[used]))
         hidden = samples.imagery.hidden[scene] if isinstance(samples.imagery, StackImagery) else None
         index = None

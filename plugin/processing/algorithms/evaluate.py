@@ -1,12 +1,14 @@
 from __future__ import annotations
 
+import math
 from typing import TYPE_CHECKING
 
 from qgis.core import QgsProcessingOutputNumber
 
 from ...core.dependencies import require_scikit_learn
 from ...core.detectors.registry import METHODS
-from ...core.enums import Cleaning, Learner
+from ...core.enums import Automatic, Cleaning, Learner
+from ...core.errors import SecondOpinionError
 from ...core.progress import Progress
 from .. import parameters as p
 from ..algorithm import STUDY, Algorithm
@@ -24,7 +26,12 @@ class Evaluate(Algorithm):
     def definitions(self) -> list[p.Definition]:
         return [
             *p.sampling(),
-            p.string("TARGET", "Target class", "The class that you want to find. Leave empty for the rarest."),
+            p.string(
+                "TARGET",
+                "Target class",
+                "Leave empty to compare all classes, with the classifier that makes the map. Name one class to "
+                "study its false positives, as in the PWEM paper.",
+            ),
             p.string(
                 "IGNORED",
                 "Classes whose mistakes are not counted",
@@ -43,7 +50,7 @@ class Evaluate(Algorithm):
                 "FREE_SCENES",
                 "Scenes free of the target",
                 "Images with the same bands, of areas where the target does not occur. Every detection there is a "
-                "false positive.",
+                "false positive. If no target is named, it is the rarest class.",
             ),
             *p.advanced(
                 p.flag(
@@ -54,14 +61,24 @@ class Evaluate(Algorithm):
                     default=False,
                 ),
                 p.choice(
-                    "LEARNER", "Classifier", "The paper uses a linear svm.", among=(Learner.SVM, Learner.LOGISTIC)
+                    "LEARNER",
+                    "Classifier",
+                    "With automatic, all classes are compared with the spatial forest, and a target is studied with a "
+                    "linear svm. A target needs a linear classifier.",
+                    among=(Automatic.AUTOMATIC, Learner.SVM, Learner.LOGISTIC, Learner.FOREST, Learner.SPATIAL),
                 ),
                 p.balanced(),
                 p.number("C_MIN", "Lowest C", "A low C gives a smoother fit.", default=0.01, limits=(1e-6, 1e6)),
                 p.number(
                     "C_MAX", "Highest C", "A high C follows the labels closely.", default=100.0, limits=(1e-6, 1e6)
                 ),
-                p.integer("C_STEPS", "Values of C", "Evenly spaced on a log scale.", default=5, limits=(1, 25)),
+                p.integer(
+                    "C_STEPS",
+                    "Values of C",
+                    "Evenly spaced on a log scale. Only for a target.",
+                    default=5,
+                    limits=(1, 25),
+                ),
                 p.integer(
                     "FOLDS",
                     "Cross-validation folds",
@@ -73,11 +90,18 @@ class Evaluate(Algorithm):
                 p.seed(),
             ),
             p.report_output(
-                "REPORT", "Report", "F-measure and false positives for each variant, with plots.", optional=False
+                "REPORT",
+                "Report",
+                "Accuracy and F-measure for each variant, and the false positives of a target.",
+                optional=False,
             ),
-            p.table_output("OUTPUT", "Results", "One row for each variant and value of C."),
-            QgsProcessingOutputNumber("ORIGINAL_F", "Median F-measure, original labels"),
-            QgsProcessingOutputNumber("FILTERED_F", "Median F-measure, filtered labels"),
+            p.table_output(
+                "OUTPUT", "Results", "One row for each variant and class, or with a target for each value of C."
+            ),
+            QgsProcessingOutputNumber("ORIGINAL_F", "F-measure, original labels"),
+            QgsProcessingOutputNumber("FILTERED_F", "F-measure, filtered labels"),
+            QgsProcessingOutputNumber("ORIGINAL_ACCURACY", "Accuracy of all classes, original labels"),
+            QgsProcessingOutputNumber("FILTERED_ACCURACY", "Accuracy of all classes, filtered labels"),
             QgsProcessingOutputNumber("UNLABELLED_CUT", "Reduction of false positives in unlabelled areas"),
             QgsProcessingOutputNumber("FREE_CUT", "Reduction of false positives on scenes free of the target"),
         ]
@@ -85,7 +109,7 @@ class Evaluate(Algorithm):
     def execute(self, inputs: Inputs, outputs: Outputs, progress: Progress) -> None:
         from ...core.evaluation.cleaning_gain import ORIGINAL, Study, c_sweep, variant_name
         from ...layers.fields import known
-        from ...layers.workflows.experiments import EvaluationData, evaluation_table
+        from ...layers.workflows.experiments import EvaluationData, comparison_table, evaluation_table
 
         require_scikit_learn()
         data = EvaluationData.read(
@@ -97,26 +121,44 @@ class Evaluate(Algorithm):
         )
         classes = data.sampled.samples.classes
         ignored = inputs.classes("IGNORED", classes)
+        target = inputs.one_class("TARGET", classes) or (
+            data.default_target(ignored, progress) if data.free_scenes else ""
+        )
+        learner = Learner.SVM if target else Learner.SPATIAL
+        if inputs.given("LEARNER") and inputs.text("LEARNER") != Automatic.AUTOMATIC:
+            learner = inputs.choice("LEARNER", Learner)
+        if target and learner not in (Learner.SVM, Learner.LOGISTIC):
+            raise SecondOpinionError("A target is studied with svm or logistic. Leave it empty to use a forest.")
         study = Study(
-            target=inputs.one_class("TARGET", classes) or data.default_target(ignored, progress),
+            target=target,
             ignored=ignored,
             methods=inputs.methods(),
             threshold=inputs.threshold(),
             cleaned=inputs.classes("CLASSES", classes),
             c_values=c_sweep(inputs.number("C_MIN"), inputs.number("C_MAX"), inputs.integer("C_STEPS")),
-            learner=inputs.choice("LEARNER", Learner),
+            learner=learner,
             folds=inputs.integer("FOLDS"),
             seed=inputs.integer("SEED"),
             balanced=inputs.flag("BALANCED"),
         )
-        result, report = data.evaluate(study, progress.part(0.05, 1))
+        filtered = variant_name(study.methods[0], Cleaning.FILTER)
+        figures = dict.fromkeys(("ORIGINAL_ACCURACY", "FILTERED_ACCURACY", "UNLABELLED_CUT", "FREE_CUT"), math.nan)
+        if target:
+            result, report = data.evaluate(study, progress.part(0.05, 1))
+            table = evaluation_table(result)
+            figures.update(
+                ORIGINAL_F=result.median_f_measure(ORIGINAL),
+                FILTERED_F=result.median_f_measure(filtered),
+                UNLABELLED_CUT=result.cut(filtered, "unlabelled"),
+                FREE_CUT=result.cut(filtered, "free"),
+            )
+        else:
+            comparison, report = data.compare(study, progress.part(0.05, 1))
+            table = comparison_table(comparison)
+            before, after = (comparison.variants[name].held_out for name in (ORIGINAL, filtered))
+            figures.update(ORIGINAL_F=before.mean_f_measure, FILTERED_F=after.mean_f_measure)
+            figures.update(ORIGINAL_ACCURACY=before.overall, FILTERED_ACCURACY=after.overall)
         outputs.text("REPORT", report)
         if outputs.wanted("OUTPUT"):
-            outputs.features("OUTPUT", evaluation_table(result))
-        filtered = variant_name(study.methods[0], Cleaning.FILTER)
-        outputs.results.update(
-            ORIGINAL_F=known(result.median_f_measure(ORIGINAL)),
-            FILTERED_F=known(result.median_f_measure(filtered)),
-            UNLABELLED_CUT=known(result.cut(filtered, "unlabelled")),
-            FREE_CUT=known(result.cut(filtered, "free")),
-        )
+            outputs.features("OUTPUT", table)
+        outputs.results.update({name: known(value) for name, value in figures.items()})
