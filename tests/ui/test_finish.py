@@ -1,13 +1,16 @@
 import csv
+import re
 from collections import Counter
 from pathlib import Path
 
+import numpy as np
 import pytest
 from osgeo import gdal
 from qgis.PyQt.QtCore import Qt
+from qgis.PyQt.QtGui import QColor, QDesktopServices
 
-from support.files import box, point, read_features
-from support.scene import run
+from support.files import box, point, read_features, read_raster
+from support.scene import NAMES, run
 
 AS_GIVEN = {"basalt": 5 * 128, "granite": 4 * 128, "shale": 3 * 128}
 CORRECTED = {"basalt": 4 * 128 - 12 - 1, "granite": 4 * 128 + 12, "shale": 4 * 128}
@@ -141,3 +144,44 @@ def test_clean_reads_the_docks_file_and_agrees_with_the_export(dock, scene, labe
     review = str(dock.review.session.file.path)
     cleaned = run("clean", LABELS=labels, CLASS_FIELD="class", REVIEW=review, OUTPUT=scene.path(".gpkg"))
     assert in_file(cleaned["OUTPUT"]) == CORRECTED
+
+
+def test_an_exported_layer_joins_the_project_once_and_above_the_labels(dock, export):
+    correct(dock)
+    dock.labels.renderer().symbol().setColor(QColor("#123456"))
+    for _ in range(2):
+        export("labels", "out.gpkg")
+    export("unsure", "field.gpx")
+    export("log", "log.csv")
+    names = [each.name() for each in dock.project.layerTreeRoot().findLayers()]
+    (layer,), (points,) = map(dock.project.mapLayersByName, ("out", "field"))
+    assert names == ["out", "field", "layer", "layer"]
+    assert (in_layer(layer), layer.renderer().symbol().color().name()) == (CORRECTED, "#123456")
+    assert points.featureCount() == 1
+
+
+def test_make_the_map_loads_it_and_compares_it_with_that_before_the_review(dock, export, scene, labels, monkeypatch):
+    dock.press("aa")
+    for _ in range(2):
+        path = export("map", "map.tif")
+    (layer,), finish, opened = dock.project.mapLayersByName("map"), dock.page.finish, []
+    assert [each.label for each in layer.renderer().classes()] == list(NAMES)
+    assert np.bincount(read_raster(path)[0].astype(int).ravel()).tolist() == [0, 948, 972, 960]
+    before, after = map(
+        float, re.search(r"([\d.]+)% before the review, and ([\d.]+)%", finish.accuracy.text()).groups()
+    )
+    assert before < after == 100
+    monkeypatch.setattr(QDesktopServices, "openUrl", opened.append)
+    finish.report.click()
+    assert "Before and after the review" in Path(opened[0].toLocalFile()).read_text("utf-8")
+
+    inputs = {"INPUT": scene.raster, "LABELS": labels, "CLASS_FIELD": "class", "OUTPUT": scene.path(".tif")}
+    assert finish.accuracy.text() in run("classify", **inputs, REVIEW=str(dock.review.session.file.path)).log
+
+
+def test_the_maps_report_replaces_no_unrelated_file(dock, export, tmp_path):
+    (tmp_path / "map_report.html").write_text("mine")
+    export("map", "map.tif")
+    assert (tmp_path / "map_report.html").read_text() == "mine"
+    assert "before the review" not in dock.page.finish.accuracy.text()
+    assert len(list(tmp_path.glob("map_report*.html"))) == 2

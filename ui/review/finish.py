@@ -1,4 +1,4 @@
-"""The Finish tab, which exports a review or applies it to its layer."""
+"""The Finish tab, which makes the map, exports a review or applies it to its layer."""
 
 from __future__ import annotations
 
@@ -11,30 +11,37 @@ from typing import Any, NamedTuple
 from uuid import uuid4
 
 from qgis.core import QgsProject, QgsVectorLayer
-from qgis.PyQt.QtCore import QObject, Qt, pyqtSignal
+from qgis.PyQt.QtCore import QObject, Qt, QUrl, pyqtSignal
+from qgis.PyQt.QtGui import QDesktopServices
 from qgis.PyQt.QtWidgets import QFileDialog, QListWidget, QListWidgetItem, QPushButton, QWidget
 
+from ...plugin.core.dependencies import require_scikit_learn
 from ...plugin.core.errors import SecondOpinionError
 from ...plugin.core.progress import Progress
 from ...plugin.layers.editing.apply_review import MatchedReview, misfit_warning
 from ...plugin.layers.editing.corrections import Corrections
 from ...plugin.layers.editing.edit_buffer import apply_corrections
+from ...plugin.layers.inputs.job import SamplingJob
 from ...plugin.layers.inputs.value_maps import with_value_maps
 from ...plugin.layers.outputs.files import vector_style_text
 from ...plugin.layers.outputs.staging import Staging, Target
+from ...plugin.layers.outputs.styles import label_colours
 from ...plugin.layers.outputs.tables import Table
 from ...plugin.layers.review.export import FIT_TEXTS, corrected_table, log_table, unsure_table
-from ...plugin.layers.review.file import Edit, EditState, ReviewChanged
+from ...plugin.layers.review.file import Edit, EditState, Review, ReviewChanged
 from ...plugin.layers.review.reviewed import match_job
+from ...plugin.layers.workflows.reviewed_map import ReviewedMap, make_reviewed_map
 from ...plugin.review.changes import Change
 from ..dock import Host
 from ..widgets.basic import GAP, column, paragraph, tip
 from .background import Follower
 from .model import ReviewModel
+from .results import add_raster, add_vector
 from .texts import decided
 
 _MISFITS = "These decisions no longer fit their labels, so they change nothing. Click one to see it on the map."
 _FORMATS = {
+    ".tif": "GeoTIFF",
     ".gpkg": "GeoPackage",
     ".shp": "Shapefile",
     ".geojson": "GeoJSON",
@@ -50,6 +57,12 @@ class FinishPanel(QWidget):
     def __init__(self, model: ReviewModel) -> None:
         super().__init__()
         self._session = model.session
+        self.map = _button("Make the map…", "Classifies the whole raster, with your decisions so far")
+        self.accuracy, self.report = paragraph(), _button("Open the map's report", "Accuracy and area of each class")
+        self._report = QUrl()
+        self.report.clicked.connect(lambda: QDesktopServices.openUrl(self._report))
+        for widget in (self.accuracy, self.report):
+            widget.hide()
         self.labels = _button("Export corrected labels…", "A copy of your labels with the decisions applied")
         self.log = _button("Export decision log…", "Who decided what and when, with the notes")
         self.unsure = _button("Export unsure points…", "For a field check: GeoPackage, GPX, KML or CSV")
@@ -63,7 +76,19 @@ class FinishPanel(QWidget):
         )
         self.misfits.itemClicked.connect(lambda item: self.misfit_chosen.emit(item.data(Qt.ItemDataRole.UserRole)))
         buttons = self.labels, self.log, self.unsure, self.apply
-        self.setLayout(column(*buttons, about, self._about_misfits, self.misfits, None, margin=2 * GAP))
+        self.setLayout(
+            column(
+                self.map,
+                self.accuracy,
+                self.report,
+                *buttons,
+                about,
+                self._about_misfits,
+                self.misfits,
+                None,
+                margin=2 * GAP,
+            )
+        )
         self.apply.setEnabled(model.can_edit)
         model.changed.connect(self._follow)
 
@@ -78,6 +103,12 @@ class FinishPanel(QWidget):
             item.setData(Qt.ItemDataRole.UserRole, decision.geometry)
         for widget in (self.misfits, self._about_misfits):
             widget.setVisible(bool(decisions))
+
+    def show_map(self, made: ReviewedMap) -> None:
+        self.accuracy.setText("\n\n".join(made.findings))
+        self._report = QUrl.fromLocalFile(str(made.report))
+        for widget in (self.accuracy, self.report):
+            widget.show()
 
     def release(self) -> None:
         self.setEnabled(True)
@@ -104,6 +135,7 @@ class Finisher(QObject):
         self._worker, self._status, self._project = worker, status, QgsProject.instance()
         self._settings = replace(model.session.settings, selected_only=False)  # an export holds the whole layer
         worker.stopped.connect(panel.release)
+        panel.map.clicked.connect(status.guarded(self._make_map))
         panel.labels.clicked.connect(status.guarded(self._export_labels))
         panel.log.clicked.connect(status.guarded(self._export_log))
         panel.unsure.clicked.connect(status.guarded(self._export_unsure))
@@ -113,6 +145,26 @@ class Finisher(QObject):
         """`make` gets the ending of the chosen file, on another thread."""
         if path := self._ask(title, word, endings):
             self._write(path, lambda _: _Export(make(path.suffix)))
+
+    def _make_map(self) -> None:
+        require_scikit_learn()
+        if path := self._ask("Map", "map", (".tif",)):
+            read_job, review = self._snapshot()
+            settings, project = self._settings, self._project
+            colours = label_colours(self._model.labels, settings.parameters.get("CLASS_FIELD", ""))
+            inputs = settings.files(project)
+
+            def work(progress: Progress) -> ReviewedMap:
+                job = read_job(progress.part(0, 0.05))
+                return make_reviewed_map(job, review, path, colours, inputs, progress.part(0.05, 1))
+
+            def show(made: ReviewedMap) -> None:
+                for raster, scene in zip(made.rasters, settings.rasters("SCENES", project)):
+                    add_raster(raster, made.style, scene, project)
+                self._panel.show_map(made)
+                self._status.say(f"Made “{path.name}”.")
+
+            self._run("Making the map", work, show)
 
     def _export_labels(self) -> None:
         if path := self._ask("Corrected labels", "corrected", (".gpkg", ".shp", ".geojson")):
@@ -132,7 +184,7 @@ class Finisher(QObject):
                 )
                 return _Export(corrected_table(corrections.table), corrections.message + filtered, record)
 
-            self._write(path, make)
+            self._write(path, make, like_labels=True)
 
     def _export_log(self) -> None:
         if path := self._ask("Decision log", "log", (".csv", ".gpkg")):
@@ -177,12 +229,16 @@ class Finisher(QObject):
 
     def _matching(self) -> Callable[[Progress], MatchedReview]:
         """Work for another thread, on the layer as it is now."""
+        read_job, review = self._snapshot()
+        return lambda progress: match_job(read_job(progress.part(0, 0.3)), review, progress.part(0.3, 1))
+
+    def _snapshot(self) -> tuple[Callable[[Progress], SamplingJob], Review]:
         self._follower.catch_up()
         read_job, file = self._settings.reading(self._project), self._session.file
         review = file.read()
         if review.revision != file.revision:
             raise ReviewChanged
-        return lambda progress: match_job(read_job(progress.part(0, 0.3)), review, progress.part(0.3, 1))
+        return read_job, review
 
     def _run(self, title: str, work: Callable[[Progress], Any], done: Callable[[Any], None]) -> None:
         self._worker.run(title, work, done)
@@ -197,7 +253,7 @@ class Finisher(QObject):
             return None
         return Path(name if Path(name).suffix.lower() in endings else name + filters.get(chosen, endings[0]))
 
-    def _write(self, path: Path, make: Callable[[Progress], _Export]) -> None:
+    def _write(self, path: Path, make: Callable[[Progress], _Export], *, like_labels: bool = False) -> None:
         inputs, context = self._settings.files(self._project), self._project.transformContext()
 
         def write(progress: Progress) -> _Export:
@@ -211,11 +267,11 @@ class Finisher(QObject):
             export.written()
             return export
 
-        self._run(
-            "Exporting",
-            write,
-            lambda done: self._status.announce(f"Exported “{path.name}”. {done.remark}".strip()),
-        )
+        def show(done: _Export) -> None:
+            add_vector(path, self._model.labels, self._project, same_style=like_labels)
+            self._status.announce(f"Exported “{path.name}”. {done.remark}".strip())
+
+        self._run("Exporting", write, show)
 
 
 def _edit_state(layer: QgsVectorLayer) -> tuple[object, ...]:

@@ -24,7 +24,8 @@ from .folds import Fold, Folds, regions, site_folds
 
 FOLDS = 4
 _PIXELS, _MIN_CLASS_PIXELS = 8_000, 200
-_TREES = 30  # in a fold; a third for each scale of the spatial forest
+_TREES = 30  # of a random forest, in a fold
+_TREES_BY_SCALE = (24, 8, 12)  # of the spatial forest; the first stand alone in one blend, and so need to be more
 _IMPORTANCE_TREES = 16
 PIXEL_ALONE = Blend((0,), 0.0)
 _TURNS = ((2, 0, 2, 1), (1, 0), (0,))  # the first of each is the usual one; some trees always keep edges sharp
@@ -220,18 +221,18 @@ class CrossValidation:
         except TooFewClasses:
             return None
         scales, test = len(self.features.widths), self.table[fold.test]
-        each = _TREES // scales
-        widths = np.repeat(self.features.widths, each).tolist()
+        widths = np.repeat(self.features.widths, _TREES_BY_SCALE).tolist()
         forest = grow(self.table[chosen.rows], chosen, weight[chosen.rows], widths, self.training.seed, progress)
         votes = np.zeros((scales, len(test), len(chosen.classes)), np.float32)
-        for scale, total in enumerate(votes):
-            forest.add_votes(test, total, slice(scale * each, (scale + 1) * each))
+        for total, count, end in zip(votes, _TREES_BY_SCALE, np.cumsum(_TREES_BY_SCALE)):
+            forest.add_votes(test, total, slice(end - count, end))
+            total /= count
         prior = LocalPrior.fit(self.places[self.rows[chosen.rows]], chosen.label, chosen.weight)
         tested, nearby = self.places[self.rows[fold.test]], np.empty_like(votes[0])
         for rows in tiles(tested.scene, tested.row, tested.col):
             progress.stop_if_cancelled()
             nearby[rows] = prior.in_tile(int(tested.scene[rows[0]]), tested.row[rows], tested.col[rows])
-        return _Votes(chosen.classes, votes / each, nearby)
+        return _Votes(chosen.classes, votes, nearby)
 
 
 @dataclass(frozen=True)

@@ -92,10 +92,10 @@ class MapMaker(ExitStack):
     def report(self) -> str:
         return map_report(self._facts)
 
-    def tell(self, progress: Progress) -> None:
-        progress.info(map_summary(self._trained.model))
-        for caution in map_cautions(self._facts):
-            progress.warn(caution)
+    @property
+    def findings(self) -> list[str]:
+        """The accuracy, and then any cautions."""
+        return [map_summary(self._trained.model), *map_cautions(self._facts)]
 
 
 def _area_of(shape: QgsGeometry, area: PixelArea) -> float:

@@ -176,7 +176,10 @@ class Classify(Algorithm):
             if as_polygons:
                 polygons = maker.polygons(inputs.context.transformContext(), progress.part(end, 1))
                 outputs.features("POLYGONS", polygons, partial(style_by_class, legend, "class"))
-        maker.tell(progress)
+        accuracy, *cautions = maker.findings
+        progress.info(accuracy)
+        for caution in cautions:
+            progress.warn(caution)
         if outputs.wanted("REPORT"):
             outputs.text("REPORT", maker.report())
         outputs.results.update(
