@@ -26,7 +26,7 @@ def test_both_models_are_in_the_toolbox_whole_and_valid(plugin):
         assert set(models) == {"Check, clean and classify", "Sulfur study"}
         for model in models.values():
             assert model.validate() == (True, [])
-            assert len(model.destinationParameterDefinitions()) == 3
+        assert sorted(len(model.destinationParameterDefinitions()) for model in models.values()) == [3, 4]
         QgsApplication.processingRegistry().providerById("secondopinion").refreshAlgorithms()
 
 

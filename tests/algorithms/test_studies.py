@@ -175,7 +175,7 @@ def test_refusals_name_the_cause(scene):
     few = scene.write_labels(scene.features[::4])
     for message, (algorithm, parameters) in {
         "“slate” is not a class": ("evaluate", {"TARGET": "slate"}),
-        "must be labelled in at least two polygons": ("evaluate", {"LABELS": few}),
+        "must be labelled in at least two polygons": ("evaluate", {"LABELS": few, "TARGET": "shale"}),
         "is the target": ("evaluate", {"TARGET": "shale", "IGNORED": "shale"}),
         "needs the same bands": ("evaluate", {"FREE_SCENES": [scene.write_raster(scene.cube[:3])]}),
         "both as a labelled scene": ("evaluate", {"FREE_SCENES": [scene.raster]}),

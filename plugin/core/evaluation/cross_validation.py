@@ -135,7 +135,7 @@ class CrossValidation:
             return made
         chosen = TrainingSet.of(some.label, weight[rows] * count, replace(training, most_pixels=maximum), 1)
         widths, own_weight = [some.spectra.shape[1]] * _IMPORTANCE_TREES, weight[rows][chosen.rows]
-        forest = grow(some.spectra[chosen.rows], chosen, own_weight, widths, training.seed, progress.part(0.3, 0.5))
+        forest = grow(some.spectra[chosen.rows], chosen, own_weight, widths, training, progress.part(0.3, 0.5))
         features = Features.fit(some, forest.importance)
         table = features.of_samples(some, progress.part(0.6, 1))
         return replace(made, band_importance=forest.importance, features=features, table=table)
@@ -222,7 +222,7 @@ class CrossValidation:
             return None
         scales, test = len(self.features.widths), self.table[fold.test]
         widths = np.repeat(self.features.widths, _TREES_BY_SCALE).tolist()
-        forest = grow(self.table[chosen.rows], chosen, weight[chosen.rows], widths, self.training.seed, progress)
+        forest = grow(self.table[chosen.rows], chosen, weight[chosen.rows], widths, self.training, progress)
         votes = np.zeros((scales, len(test), len(chosen.classes)), np.float32)
         for total, count, end in zip(votes, _TREES_BY_SCALE, np.cumsum(_TREES_BY_SCALE)):
             forest.add_votes(test, total, slice(end - count, end))

@@ -21,6 +21,7 @@ from .linear import Hyperplanes, fit_hyperplanes
 
 _BLOCK_PIXELS = 16_384  # small enough to stay in the processor's cache
 _FIT_VALUES = 2_500_000  # pixels x bands; each thread copies them, and one fit cannot be cancelled
+_DEPTH = 12
 _FIT_PIXELS = 300, 5_000  # of each class
 
 
@@ -37,7 +38,7 @@ class Training:
     ----------
     learner : "forest", "svm" or "logistic".
     c : the C of the linear learners. A lower value gives a smoother fit.
-    trees, depth : the number of trees in a forest, and their maximum depth.
+    trees, depth : the number of trees in a forest, and their maximum depth. 0 means 12.
     balanced : gives every class the same total weight.
     most_pixels : a larger class is subsampled, and keeps its full weight. With 0 the limit is chosen automatically.
     seed : the same seed and input give the same result.
@@ -47,7 +48,7 @@ class Training:
     learner: Learner | str = Learner.FOREST
     c: float = 1.0
     trees: int = 100
-    depth: int = 12
+    depth: int = 0
     balanced: bool = False
     most_pixels: int = 0
     seed: int = 0
@@ -55,7 +56,7 @@ class Training:
 
     def __post_init__(self) -> None:
         Learner(self.learner)
-        for name, minimum in (("trees", 1), ("depth", 1), ("most_pixels", 0), ("seed", 0)):
+        for name, minimum in (("trees", 1), ("depth", 0), ("most_pixels", 0), ("seed", 0)):
             require_whole_number(name, getattr(self, name), minimum)
         if not (isinstance(self.c, Real) and 0 < self.c < np.inf):
             raise SecondOpinionError(f"c must be a number above 0, and not {self.c!r}.")
@@ -151,7 +152,7 @@ def train(
     standardise = standardiser(spectra)
     table = standardise(spectra), chosen.label, chosen.weight
     model: Hyperplanes | Forest = (
-        fit_forest(*table, trees=training.trees, depth=training.depth, seed=training.seed, progress=progress)
+        fit_forest(*table, trees=training.trees, depth=training.depth or _DEPTH, seed=training.seed, progress=progress)
         if learner is Learner.FOREST
         else fit_hyperplanes(*table, learner=learner, c=training.c, progress=progress)
     )

@@ -82,6 +82,6 @@ def _spatial_forest(
     else:
         table = features.of_samples(samples.only(chosen.rows), progress.part(0, 0.3))
     widths = [features.widths[blend.turns[index % len(blend.turns)]] for index in range(training.trees)]
-    forest = grow(table, chosen, weight[chosen.rows], widths, training.seed, progress.part(0.3, 1))
+    forest = grow(table, chosen, weight[chosen.rows], widths, training, progress.part(0.3, 1))
     prior = LocalPrior.fit(trial.places[chosen.rows], chosen.label, chosen.weight)
     return SpatialForest(tuple(samples.classes[index] for index in chosen.classes), features, blend, forest, prior)

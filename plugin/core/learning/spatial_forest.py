@@ -14,7 +14,7 @@ from ..neighbourhood import MARGIN, SCALES, Neighbourhood, tiles
 from ..numerics.threads import in_threads
 from ..progress import Progress
 from ..samples import Samples
-from .classifier import TrainingSet
+from .classifier import Training, TrainingSet
 from .forest import Forest
 from .local_prior import LocalPrior
 
@@ -101,7 +101,7 @@ def grow(
     chosen: TrainingSet,
     given_weight: np.ndarray,
     widths: Sequence[int],
-    seed: int,
+    training: Training,
     progress: Progress,
 ) -> Forest:
     """One tree for each of `widths`, on that many of the first columns. The arrays hold the rows of `chosen`.
@@ -117,9 +117,14 @@ def grow(
     leaf = int(np.clip(sizes.min() // 10, 1, _MAX_MIN_LEAF))
 
     def one(index: int) -> Any:
-        rng = np.random.default_rng([seed, index])
+        rng = np.random.default_rng([training.seed, index])
         rows = np.flatnonzero(rng.random(len(chance)) < chance)
-        tree = ExtraTreeClassifier(min_samples_leaf=leaf, max_features="sqrt", random_state=rng.integers(2**31))
+        tree = ExtraTreeClassifier(
+            max_depth=training.depth or None,
+            min_samples_leaf=leaf,
+            max_features="sqrt",
+            random_state=rng.integers(2**31),
+        )
         x = np.asfortranarray(table[rows, : widths[index]])
         return tree.fit(x, chosen.label[rows], chosen.weight[rows] / chance[rows], check_input=False).tree_
 

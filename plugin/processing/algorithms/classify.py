@@ -81,7 +81,13 @@ class Classify(Algorithm):
                     default=100,
                     limits=(1, 2_000),
                 ),
-                p.integer("DEPTH", "Depth (forest)", "The maximum depth of each tree.", default=12, limits=(1, 50)),
+                p.integer(
+                    "DEPTH",
+                    "Depth (both forests)",
+                    "The maximum depth of each tree. 0 means 12 for the forest, and no limit for the spatial forest.",
+                    default=0,
+                    limits=(0, 50),
+                ),
                 p.integer(
                     "MOST_PIXELS",
                     "Maximum training pixels per class",

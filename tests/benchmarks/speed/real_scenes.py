@@ -36,7 +36,6 @@ SCENES = {  # rasters, labels, class field
     "sentinel2": (["rstoolbox_sentinel2/derived/sen2.tif"], "rstoolbox_sentinel2/derived/labels.gpkg", "class"),
     "teamlucc": (["teamlucc_landsat5/derived/L5TSR_2001.tif"], "teamlucc_landsat5/derived/labels.gpkg", "class_1986"),
 }
-_REFUSALS = {("salinas", "evaluate")}  # one polygon a class leaves nothing to hold out
 
 
 def main():
@@ -62,8 +61,7 @@ def main():
                 start = time.perf_counter()
                 done = profile.attempt(algorithm, **parameters, EXTRA_RASTERS=others)
                 (folder / f"{algorithm}.log").write_text(done.stdout + done.stderr)
-                refused = (name, algorithm) in _REFUSALS
-                failed = done.returncode != refused or "Traceback" in done.stderr
+                failed = done.returncode != 0 or "Traceback" in done.stderr
                 failures += failed
                 print(
                     f" {algorithm} {'FAILED' if failed else f'{time.perf_counter() - start:.1f} s'}", end="", flush=True
