@@ -13,6 +13,7 @@ from osgeo import gdal
 from support import session
 
 from ..speed.rivals import orfeo
+from ..tables import print_table
 from .referee import cases
 
 
@@ -34,25 +35,26 @@ def cleaned(case, folder, detector):
     return burnt.ReadAsArray()[case.row, case.col] > 0
 
 
+def row(data, name, seeds, detector):
+    scene, shares = cases.load(data, name), []
+    for seed in seeds:
+        case = cases.plant(scene, name, "mixed", seed)
+        with tempfile.TemporaryDirectory() as folder:
+            kept = cleaned(case, Path(folder), detector)
+        shares.append((1 - kept[case.wrong].mean(), kept[~case.wrong].mean()))
+    return [name, *(f"{each:.1%}" for each in np.mean(shares, axis=0))]
+
+
 def main(data, scenes, seeds, detector):
     session.start()
-    print(f"{'scene':<12}{'wrong dropped':>14}{'right kept':>12}   by seed")
-    for name in scenes:
-        scene, shares = cases.load(data, name), []
-        for seed in seeds:
-            case = cases.plant(scene, name, "mixed", seed)
-            with tempfile.TemporaryDirectory() as folder:
-                kept = cleaned(case, Path(folder), detector)
-            shares.append((1 - kept[case.wrong].mean(), kept[~case.wrong].mean()))
-        dropped, right = np.mean(shares, axis=0)
-        print(f"{name:<12}{dropped:>14.1%}{right:>12.1%}   " + ", ".join(f"{a:.0%} / {b:.0%}" for a, b in shares))
-    print("Orfeo ToolBox trained on every output.")
+    rows = (row(data, name, seeds, detector) for name in scenes)
+    print_table(f"clean-after-{detector}", ["Scene", "Wrong pixels dropped", "Right pixels kept"], rows)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--scenes", nargs="+", default=["sentinel2"], choices=cases.SCENES)
+    parser.add_argument("--scenes", nargs="+", default=list(cases.SCENES), choices=cases.SCENES)
     parser.add_argument("--seeds", nargs="+", type=int, default=[0, 1, 2])
     parser.add_argument("--detector", default="check", choices=["check", "pwem"])
     main(**vars(parser.parse_args()))

@@ -59,7 +59,6 @@ def divided(samples, training, test, seed):
 def table(page, title, headers, rows):
     page.heading(title)
     page.table(headers, rows)
-    print_table(title, headers, rows)
 
 
 def table_1(page, samples, repeats=5):
@@ -77,7 +76,9 @@ def table_1(page, samples, repeats=5):
             cells = [", ".join(f"{np.mean(own):.2f} ({np.std(own):.2f})" for own in pair) for pair in scores.values()]
             rows.append([f"{kind}, {share:.0%}", "{:.2f}, {:.2f}".format(*paper), *cells])
     title = "Table 1: mean confidence (deviation) of mislabelled, clean examples"
-    table(page, title, ["Noise", "Paper", "Literal PWEM", "Balanced PWEM"], rows)
+    headers = ["Label noise", "Paper", "Literal PWEM", "Balanced PWEM"]
+    table(page, title, headers, rows)
+    print_table("pwem-table-1", headers, rows)
 
 
 def accuracy_against_noise(page, samples, repeats=3):
@@ -99,7 +100,9 @@ def accuracy_against_noise(page, samples, repeats=3):
                     curve = curves.setdefault(f"{learner.value}, {kind}, {variant}", np.zeros(len(shares)))
                     curve[step] += right.mean() / repeats
     rows = [[name, *(f"{each:.1%}" for each in curves[name])] for name in sorted(curves)]
-    table(page, "Accuracy on clean test labels", ["Training", *(f"{share:.0%} noise" for share in shares)], rows)
+    headers = ["Training", *(f"{share:.0%} noise" for share in shares)]
+    table(page, "Accuracy on clean test labels", headers, rows)
+    print_table("pwem-noise", headers, (row for row in rows if row[0].startswith("forest")))
     as_labelled = {name: curve for name, curve in curves.items() if name.endswith("as labelled")}
     page.figure(lines(shares, as_labelled, "Wrong labels", "Accuracy", x_form=".0%", y_form=".0%"))
 
@@ -121,6 +124,8 @@ def figures_3_to_5(page, name, data, out, trials):
     headers = ["Metric", "Found by round 1, 5, 10, 30", "Accuracy (%) at round 0, 5, 10, 30"]
     title = f"{name}: {findings.planted[experiment.noise]:,} errors among {findings.pixels:,} labels"
     table(page, title, [*headers, f"Rounds to find {goal:.0%}, at 10 to 50% noise"], rows)
+    found = {method: round(float(own[5])) for method, own in findings.found.items()}
+    return [name, findings.pixels, findings.planted[experiment.noise], *found.values()]
 
 
 def main(data, out, trials):
@@ -129,8 +134,8 @@ def main(data, out, trials):
     segmentation = load(data / "tab_segment/segment.npz")
     table_1(page, segmentation)
     accuracy_against_noise(page, segmentation)
-    for name in REQUERY:
-        figures_3_to_5(page, name, data, out, trials)
+    rows = (figures_3_to_5(page, name, data, out, trials) for name in REQUERY)
+    print_table("requery", ["Data", "Labels", "Wrong", *(metric.value for metric in Metric)], rows)
     (out / "papers.html").write_text(page.html(), "utf-8")
     print(f"\nThe plots are in {out}.")
 
