@@ -21,7 +21,7 @@ def add_vector(path: Path, above: QgsMapLayer, project: QgsProject, *, same_styl
     """A CSV file is left out, since it is meant for a spreadsheet."""
     if path.suffix.lower() != ".csv" and not _is_shown(path, project):
         layer = QgsVectorLayer(str(path) + "|layername=waypoints" * (path.suffix.lower() == ".gpx"), path.stem)
-        renderer = above.renderer() if same_style else None
+        renderer = above.renderer() if same_style and isinstance(above, QgsVectorLayer) else None
         if renderer and renderer.usedAttributes(QgsRenderContext()) <= set(layer.fields().names()):
             layer.setRenderer(renderer.clone())
         _insert(layer, above, project)
