@@ -7,6 +7,7 @@ import tempfile
 import time
 import traceback
 import warnings
+from itertools import tee
 from pathlib import Path
 
 from support import session
@@ -15,6 +16,7 @@ from ..tables import print_table
 from . import comparisons, interfaces, scale, simulated_scenes
 
 _COMPARED = ("check", "classify", "pwem", "clean", "suggest", "accuracy", "evaluate")
+_IN_README = ("check", "classify")
 PARTS = {  # the table, its headers, and what gives the rows
     **{name: ("speed", comparisons.HEADERS, getattr(comparisons, name)) for name in _COMPARED},
     "dock": None,
@@ -32,8 +34,12 @@ def run(name, small):
         subprocess.run([sys.executable, "-m", f"{__package__}.dock"], check=True)
         return
     table, headers, rows = PARTS[name]
+    trial = "-trial" * small  # no page has a table of that name
     with tempfile.TemporaryDirectory() as folder:
-        print_table(f"{table}-trial" if small else table, headers, rows(files_of, Path(folder)), keep_other_rows=True)
+        measured, again = tee(rows(files_of, Path(folder)))
+        print_table(table + trial, headers, measured, keep_other_rows=True)
+    if name in _IN_README:
+        print_table(f"speed-headline{trial}", headers[:5], (row[:5] for row in again), keep_other_rows=True)
 
 
 def main():
