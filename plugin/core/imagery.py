@@ -25,6 +25,22 @@ class ArrayImagery:
         return padded(inside, top, left, height, width)
 
 
+@dataclass(frozen=True)
+class KeptWindow:
+    """One window is held in memory, for a file whose blocks are slow to unpack."""
+
+    whole: Imagery
+    corner: tuple[int, int, int]  # its scene, top and left
+    cube: np.ndarray
+
+    def read(self, scene: int, top: int, left: int, height: int, width: int) -> np.ndarray:
+        down, across = top - self.corner[1], left - self.corner[2]
+        inside = self.cube[:, max(down, 0) : max(down + height, 0), max(across, 0) : max(across + width, 0)]
+        if scene == self.corner[0] and inside.shape[1:] == (height, width):
+            return inside.copy()
+        return self.whole.read(scene, top, left, height, width)
+
+
 def padded(inside: np.ndarray, top: int, left: int, height: int, width: int) -> np.ndarray:
     """A whole window, from the part of it that lies on the raster."""
     window = np.full((len(inside), height, width), np.nan, np.float32)

@@ -103,6 +103,11 @@ def card():
     return page().card.banner.title
 
 
+def verdict():
+    """On the label that was just drawn: the card's title, its class, the pixels outlined, and what Q does."""
+    return card(), page().card.given.name.text(), len(review().model.drawn.rows), page().fix.shown_title
+
+
 def settled():
     if not review() or controller().worker.busy or review().follower.busy or review().scorer.busy or canvas.isDrawing():
         return False

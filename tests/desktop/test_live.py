@@ -41,6 +41,10 @@ def rectangle(col, row, width, height):
 def draw(desktop, *box, name):
     """With the Add Polygon tool, and its form."""
     trace(desktop, *rectangle(*box))
+    fill_form(desktop, name)
+
+
+def fill_form(desktop, name):
     desktop.wait("form()")
     desktop.click("centre(class_editor())")
     desktop.type(name)
@@ -69,10 +73,39 @@ def test_drawing_reshaping_and_reclassifying(desktop):
     for *box, name in drawn:
         draw(desktop, *box, name=name)
     desktop.wait("settled() and len(review().cursor.samples) == 1280")
+    assert desktop.ask("verdict()") == ["Probably wrong", "basalt", 128, "Label it “shale”"]
     assert desktop.ask("canvas.extent().toString()") == extent
     assert desktop.ask("canvas.mapTool().action().objectName()") == "mActionAddFeature"
     assert {("basalt", 128), ("basalt", 12)} <= set(map(tuple, desktop.ask("queue()")))
     desktop.shot("live-2-drawn")
+
+    # One key gives it the suggested class, and QGIS's own Undo takes that back.
+    desktop.press("q")
+    desktop.wait("settled() and ('basalt', 128) not in queue()")
+    assert desktop.ask("verdict()") == ["Fits its class", "shale", 128, ""]
+    desktop.press("ctrl+z")
+    desktop.wait("settled() and ('basalt', 128) in queue()")
+
+    # A polygon runs over a contact. The same key cuts off the part that differs, also in the middle of the next one.
+    draw(desktop, 8, 38, 16, 8, name="basalt")
+    desktop.wait("settled() and len(review().cursor.samples) == 1408")
+    assert desktop.ask("verdict()") == ["Probably wrong", "basalt", 32, "Cut the outlined part out"]
+    desktop.shot("live-2-part")
+    first, *others = rectangle(*BOXES[7][:4])
+    desktop.click(place(*first))
+    desktop.press("q")
+    desktop.wait("settled() and len(review().cursor.samples) == 1376")
+    assert desktop.ask("verdict()") == ["Fits its class", "basalt", 96, ""]
+
+    # That next one has a typo, which the same key mends.
+    trace(desktop, *others)
+    fill_form(desktop, "granit")
+    desktop.wait("card() == 'Possible typo' and settled()")
+    desktop.shot("live-2-typo")
+    desktop.press("q")
+    desktop.wait("settled() and 'granit' not in review().model.legend.names")
+    assert desktop.ask("verdict()") == ["Fits its class", "granite", 128, ""]
+    assert desktop.ask("canvas.extent().toString()") == extent
 
     # The wrong box gets its class in QGIS's own form, and leaves the queue.
     desktop.click("action('mActionSelectFeatures')")
@@ -89,6 +122,7 @@ def test_drawing_reshaping_and_reclassifying(desktop):
     desktop.wait("not form()")
     desktop.ask("(window.activateWindow(), labels().removeSelection())")
     desktop.wait("window.isActiveWindow() and settled() and ('basalt', 128) not in queue()")
+    assert desktop.ask("verdict()") == ["Fits its class", "shale", 128, ""]
 
     # The wrong corner is relabelled. That decision outlives a reshaping of the far side of its polygon.
     desktop.click("action_of(review().commands.inspect)")
@@ -101,7 +135,7 @@ def test_drawing_reshaping_and_reclassifying(desktop):
     desktop.wait("canvas.mapTool().action() is window.findChild(QAction, 'mActionReshapeFeatures')")
     desktop.shot("live-3-reshape")
     trace(desktop, (14, 13), (14, 23))
-    desktop.wait("settled() and len(review().cursor.samples) == 1248 and page().hasFocus()")
+    desktop.wait("settled() and len(review().cursor.samples) == 1472 and page().hasFocus()")
     assert desktop.ask("(review().session.misfits, labels().selectedFeatureCount())") == [[], 0]
 
     # One key redraws a label. Another draws the area of a decision.
@@ -111,7 +145,7 @@ def test_drawing_reshaping_and_reclassifying(desktop):
     desktop.press("e")
     desktop.wait("bool(review().layer_actions.redraw.tool)")
     trace(desktop, *rectangle(22, 2, 10, 10))
-    desktop.wait("settled() and len(review().cursor.samples) == 1220 and page().hasFocus()")
+    desktop.wait("settled() and len(review().cursor.samples) == 1444 and page().hasFocus()")
     whole_image(desktop)
     desktop.press("d")
     desktop.wait("canvas.hasFocus()")
@@ -119,20 +153,10 @@ def test_drawing_reshaping_and_reclassifying(desktop):
     desktop.wait("review().cursor.picked and len(shown()['pixels']) == 12")
     desktop.press("x")
     desktop.wait("decisions() == 2 and settled()")
-    desktop.click(place(10.5, 45.5))
+    desktop.click(place(4.5, 42.5))
     desktop.wait("card() == 'Unlabelled pixel' and settled()")
     assert desktop.ask("page().card.given.name.text()") == "basalt"
     desktop.shot("live-4-unlabelled")
-
-    # A typo joins the queue, and one key mends it.
-    desktop.click("action('mActionAddFeature')")
-    draw(desktop, *BOXES[7][:4], name="granit")
-    desktop.wait("settled() and ('granit', 0) in queue()")
-    desktop.click("queue_row(0)")
-    desktop.wait("card() == 'Possible typo' and settled()")
-    desktop.shot("live-5-typo")
-    desktop.press("a")
-    desktop.wait("settled() and 'granit' not in review().model.legend.names")
 
     desktop.click("action('mActionSaveLayerEdits')")
     desktop.wait("not labels().isModified() and settled()")
@@ -151,6 +175,7 @@ def test_drawing_reshaping_and_reclassifying(desktop):
     for col, row, width, height, name in (BOXES[index] for index in range(len(BOXES)) if index not in (3, 4)):
         expected[row : row + height, col : col + width] = name
     expected[2:12, 22:32], expected[14:22, 14:18] = "granite", ""
+    expected[38:46, 8:20] = "basalt"
     assert np.array_equal(class_map(labels, image), expected)
     expected[14:17, 2:6], expected[14:17, 42:46] = "granite", ""
     assert np.array_equal(class_map(desktop.home / "labels_class_corrected.gpkg", image), expected)

@@ -107,12 +107,14 @@ class Overlays(QObject):
         self._restyle.timeout.connect(self._show_labels)
         for signal in (model.labels.rendererChanged, model.labels.styleChanged, model.restyled):
             signal.connect(self._restyle.start)
+        self._rename = QTimer(self, singleShot=True, interval=0)  # one key changes the item and the extent
+        self._rename.timeout.connect(self._show_names)
         model.changed.connect(self._follow)
         model.restyled.connect(self._show_decisions)
         model.commands.own_style.toggled.connect(self._show_labels)
         model.commands.composite.toggled.connect(self._show_composite)
         model.commands.own_style.toggled.connect(self._show_names)
-        self._canvas_links = [(canvas.layersChanged, self._place_layers), (canvas.extentsChanged, self._show_names)]
+        self._canvas_links = [(canvas.layersChanged, self._place_layers), (canvas.extentsChanged, self._rename.start)]
         for signal, slot in self._canvas_links:
             signal.connect(slot)
 
@@ -123,6 +125,7 @@ class Overlays(QObject):
 
     def close(self) -> None:
         self._restyle.stop()
+        self._rename.stop()
         self.set_active(False)
         for signal, slot in self._canvas_links:
             signal.disconnect(slot)
@@ -136,7 +139,7 @@ class Overlays(QObject):
     def _follow(self, change: Change) -> None:
         if change & Change.DECISIONS:
             self._show_decisions()
-        self._show_names()
+        self._rename.start()
 
     def _show_decisions(self) -> None:
         inspections = self._model.cursor.history.inspections()

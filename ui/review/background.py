@@ -30,8 +30,10 @@ class Follower(QObject):
         super().__init__(model)
         self._model, self._session = model, model.session
         self.pending = False
-        self._worker = Worker()  # its own, so that an edit never waits for scores or an export
-        self._worker.failed.connect(self._failed)
+        # Its own, so that an edit never waits for scores or an export, nor a verdict for the edit before it.
+        self._worker, self._checker = self._workers = Worker(), Worker()
+        for worker in self._workers:
+            worker.failed.connect(self._failed)
         self._checked = False  # the last edit has had its verdict
         self._soon = QTimer(self, singleShot=True)
         self._soon.timeout.connect(self.start)
@@ -47,12 +49,13 @@ class Follower(QObject):
 
     def close(self) -> None:
         self._soon.stop()
-        self._worker.close()
+        for worker in self._workers:
+            worker.close()
         if self._watcher is not None:
             self._watcher.close()
 
     def start(self, *, with_verdict: bool = True) -> None:
-        self._soon.stop()
+        self._cancel()
         self._checked |= not with_verdict
         self.pending, labels = True, self._model.labels
         if isinstance(labels, QgsVectorLayer) and labels.isEditCommandActive():
@@ -67,13 +70,17 @@ class Follower(QObject):
     def catch_up(self) -> None:
         """On this thread, for what must see the labels as they are now."""
         if self.pending:
-            self._soon.stop()
-            self._worker.cancel()
+            self._cancel()
             self._take(self._work()(SILENT))
 
     @property
     def busy(self) -> bool:
-        return self._soon.isActive() or self._worker.busy
+        return self._soon.isActive() or any(worker.busy for worker in self._workers)
+
+    def _cancel(self) -> None:
+        self._soon.stop()
+        for worker in self._workers:
+            worker.cancel()
 
     def _check(self) -> bool:
         """Whether the last edit was of one label, whose verdict is then under way."""
@@ -85,7 +92,7 @@ class Follower(QObject):
         if watcher.by_review and session.cursor.drawn is None:
             return False
         session.withdraw(watcher.changed_labels)
-        self._worker.run("Checking", session.checking(watcher.reader(), fid), self._show_drawn)
+        self._checker.run("Checking", session.checking(watcher.reader(), fid), self._show_drawn)
         return True
 
     def _show_drawn(self, drawn: DrawnLabel | None) -> None:
@@ -103,7 +110,7 @@ class Follower(QObject):
 
     def _edited(self) -> None:
         self.pending, self._checked = True, False
-        self._worker.cancel()
+        self._cancel()
         self._soon.start(0)
         self.edited.emit()
 

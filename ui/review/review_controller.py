@@ -314,6 +314,7 @@ class ReviewController(QObject):
 
     def _edited(self) -> None:
         self._user_has_map, self._going_on = True, False
+        self._status.line.setText("")  # it may tell of an edit that has now been undone or saved
 
     def _labels_read(self) -> None:
         misfits, errors = {each.id for each in self.session.misfits}, self.cursor.queue.leading

@@ -8,6 +8,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ...core.errors import SecondOpinionError
+from ...core.imagery import Imagery, KeptWindow, read_around
+from ...core.neighbourhood import MARGIN
 from ...core.numerics.groups import in_longer_runs, look_up, run_starts
 from ...core.numerics.outliers import clip_outliers
 from ...core.progress import Progress
@@ -15,6 +17,7 @@ from ...core.samples import MAX_SIDE, Samples, place, row_and_col
 from ..rasterise import rasterise
 from .sampler import Sampled, Scene, require_sensible_size
 
+_MAX_KEPT_VALUES = 1 << 23
 _REFERENCE_PIXELS = 4_096  # of the earlier ones, against which new values are judged to be extreme
 
 
@@ -74,9 +77,12 @@ def resample(before: Sampled, parts: ChangedParts, progress: Progress) -> Sample
 
 
 def sample_alone(before: Sampled, scenes: Sequence[Scene], name: str, progress: Progress) -> Samples:
-    """The pixels of one label of this class, with the bands and fills of `before`. There may be none."""
+    """The pixels of one label of this class, with the bands and fills of `before`. There may be none.
+
+    A small label is read together with its neighbourhood, which its imagery then holds.
+    """
     old, places = before.samples, _new_rows(scenes, 0, 0).places
-    spectra = _read(before, places, progress)
+    spectra, imagery = _read_with_margin(before, places) or (_read(before, places, progress), old.imagery)
     usable = ~np.isnan(spectra).any(axis=1)
     places, step = places[usable], len(old) // _REFERENCE_PIXELS + 1
     table = np.concatenate([old.spectra[::step], spectra[usable]])
@@ -96,6 +102,7 @@ def sample_alone(before: Sampled, scenes: Sequence[Scene], name: str, progress: 
         confirmed=zeros > 0,
         native_place=None,
         native_centre=None,
+        imagery=imagery,
     )
 
 
@@ -136,6 +143,20 @@ def _read(sampled: Sampled, places: np.ndarray, progress: Progress) -> np.ndarra
         own = scene == number
         spectra[own] = sampled.stacks[number].read_pixels(row[own], col[own], stage)
     return spectra
+
+
+def _read_with_margin(sampled: Sampled, places: np.ndarray) -> tuple[np.ndarray, Imagery] | None:
+    """None if that would be too much, or on several scenes."""
+    scenes, (row, col), imagery = np.unique(places // MAX_SIDE**2), row_and_col(places), sampled.samples.imagery
+    if imagery is None or len(scenes) != 1:
+        return None
+    stack = sampled.stacks[scene := int(scenes[0])]
+    margin = MARGIN if stack.native_pixel == (1, 1) else int((MARGIN + 2) * max(stack.native_pixel))
+    if (int(np.ptp(row)) + 2 * margin) * (int(np.ptp(col)) + 2 * margin) * len(stack.bands) > _MAX_KEPT_VALUES:
+        return None
+    cube, down, across = read_around(imagery, scene, row, col, margin)
+    corner = scene, int(row.min()) - margin, int(col.min()) - margin
+    return cube[:, down, across].T, KeptWindow(imagery, corner, cube)
 
 
 def _by_place(places: np.ndarray, kept: int, part: np.ndarray, small: np.ndarray) -> np.ndarray:

@@ -84,7 +84,7 @@ def keys_while_scoring(analyst):
     analyst.press("kg", analyst.page)
     while analyst.controller.worker.busy:
         times.append(key(analyst, next(names)))
-        pause(0.05)
+        pause(0.1)
     return times
 
 

@@ -124,7 +124,8 @@ class Model:
     def _surroundings_of(self, samples: Samples, progress: Progress = SILENT) -> np.ndarray:
         if not (self.neighbourhood and self.samples.imagery):
             return np.empty((len(samples), 0), np.float32)
-        return self.neighbourhood.at(self.samples.imagery, samples.scene, samples.row, samples.col, progress)
+        imagery = samples.imagery or self.samples.imagery
+        return self.neighbourhood.at(imagery, samples.scene, samples.row, samples.col, progress)
 
     def region_under(self, samples: Samples) -> int:
         """The region that one label mostly coincides with, as before an edit of it. Otherwise an unused number."""
