@@ -28,6 +28,7 @@ class Suspect:
     score: float  # the detector's own priority; U(x) for re-querying
     suggested: int | None = None  # index into the samples' classes
     probable: bool | None = None  # probably wrong, or only worth a glance; None where a detector cannot tell
+    rival: int | None = None  # the other class that the reason names, also where it is too unlikely to be suggested
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..core.enums import Kind
+from ..core.enums import Kind, Support
 from ..core.numerics.groups import means, members
 from ..core.samples import Samples, place
 from .assessment import NO_SUPPORT, Assessment, assess
@@ -108,6 +108,11 @@ class Cursor:
         if item.assessment:
             return Assessment(item.assessment)
         return assess(self.confidence[rows], self.support[rows], is_suspect=item.kind not in list(Picked))
+
+    def undecidable_share(self) -> float:
+        """Of the unreviewed pixels, those about which the imagery cannot tell."""
+        support = self.support[self.states.action == UNSEEN]
+        return int(np.count_nonzero(support == Support.CANNOT_TELL)) / max(len(support), 1)
 
     def label_rows(self, row: int) -> np.ndarray:
         """All those of the row's polygon, line or point, on its scene."""
@@ -225,7 +230,9 @@ class Cursor:
             first = Items.of([suspect])
         elif len(first):
             cleared = assess(self.confidence[first.rows], self.support[first.rows], is_suspect=False).value
-            first = Items.of([replace(first[0], suggested="", reason=_NO_LONGER_SUSPECT, assessment=cleared)] * on_show)
+            first = Items.of(
+                [replace(first[0], suggested="", rival="", reason=_NO_LONGER_SUSPECT, assessment=cleared)] * on_show
+            )
         taken[first.rows] = True
         decided = Items.of([inspection.item for inspection in self.history.inspections()])
         self.queue.fill(decided + first + scored.suspects.without(taken), len(decided))
@@ -252,16 +259,17 @@ class Cursor:
         `edited` holds the new rows of the label on show, if that has changed.
         """
         items, present = self.queue.items, {"", *history.states.classes}
-        outdated = self._outdated(moved < 0) | np.array(
-            [name not in present for name in items.column("suggested")], bool
-        )
+        named = zip(items.column("suggested"), items.column("rival"))
+        outdated = self._outdated(moved < 0) | np.array([not present.issuperset(each) for each in named], bool)
         lost = items.rows[items.starts[outdated]]
         chosen = [
             entry.renumbered(moved)
             for entry in self._chosen
             if not len(entry.rows)
             or (
-                moved[entry.item.rows].min() >= 0 and entry.item.suggested in present and entry.item.rows[0] not in lost
+                moved[entry.item.rows].min() >= 0
+                and present >= {entry.item.suggested, entry.item.rival}
+                and entry.item.rows[0] not in lost
             )
         ]
         slots = self.queue.follow(history.states, moved, outdated)
@@ -392,7 +400,7 @@ def _scored_again(item: Item, suspects: Items) -> Item | None:
     new = suspects[int(numbers[(shared / (suspects.sizes[numbers] + len(item.rows) - shared)).argmax()])]
     if len(new.rows) == len(item.rows) == shared.max():
         return replace(new, rows=item.rows)
-    if (new.kind, new.suggested) == (item.kind, item.suggested):
+    if (new.kind, new.suggested, new.rival) == (item.kind, item.suggested, item.rival):
         return replace(item, assessment=new.assessment)
     reason = "The labels have been scored again. Some of these pixels are still suspect, within another outline."
-    return replace(item, suggested=new.suggested, reason=reason, assessment=new.assessment)
+    return replace(item, suggested=new.suggested, rival=new.rival, reason=reason, assessment=new.assessment)

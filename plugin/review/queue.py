@@ -17,7 +17,7 @@ from ..core.samples import Samples
 from ..core.scores import TIERS, Suspect
 from .decisions import CODES, UNSEEN, Action, PixelStates
 
-_TEXTS = ("given", "suggested", "kind", "reason", "assessment")
+_TEXTS = ("given", "suggested", "kind", "reason", "assessment", "rival")
 
 
 class ItemKey(NamedTuple):
@@ -50,6 +50,7 @@ class Item:
     kind: str = ""
     reason: str = ""
     assessment: str = ""  # the value of an `Assessment`; empty where the confidence gives it
+    rival: str = ""  # the other class that the reason names
     id: str = ""  # where it has no rows
 
 
@@ -58,7 +59,7 @@ class Items:
     rows: np.ndarray  # those of each item in turn
     sizes: np.ndarray  # (items,) none is 0
     starts: np.ndarray  # (items,) where each begins in `rows`
-    texts: np.ndarray  # (items, texts) objects: an item's fields from `given` to `assessment`
+    texts: np.ndarray  # (items, texts) objects: an item's fields from `given` to `rival`
 
     @classmethod
     def of(cls, items: Sequence[Item]) -> Items:
@@ -76,6 +77,7 @@ class Items:
         texts[:, 1] = names[[-1 if each.suggested is None else each.suggested for each in suspects]]
         texts[:, 2], texts[:, 3] = [each.kind.value for each in suspects], [each.reason for each in suspects]
         texts[:, 4] = ["" if each.probable is None else TIERS[each.probable] for each in suspects]
+        texts[:, 5] = names[[-1 if each.rival is None else each.rival for each in suspects]]
         return cls.packed(rows, sizes, texts)
 
     @classmethod

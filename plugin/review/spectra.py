@@ -183,6 +183,11 @@ class Spectra:
         mixed = np.abs(np.log(self._scale / np.median(self._scale))).max() > np.log(_MIXED_UNITS)
         return SpectrumView.STANDARDISED if mixed or self._all is not self._spectral else SpectrumView.VALUES
 
+    @property
+    def has_continuum(self) -> bool:
+        """A stack of bands in different units is not a spectrum."""
+        return self._spectral.in_nanometres or self.first_view is SpectrumView.VALUES
+
     def axis(self, view: SpectrumView) -> Axis:
         return self._all if view is SpectrumView.STANDARDISED else self._spectral
 

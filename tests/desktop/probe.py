@@ -7,10 +7,10 @@ import traceback
 from pathlib import Path
 
 import qgis.utils
-from qgis.core import QgsProject
+from qgis.core import QgsProject, QgsRectangle
 from qgis.PyQt.QtCore import QEvent, QPoint, Qt, QTimer
 from qgis.PyQt.QtGui import QCursor
-from qgis.PyQt.QtWidgets import QAction, QApplication, QDialog, QLineEdit, QToolButton
+from qgis.PyQt.QtWidgets import QAction, QApplication, QDialog, QDockWidget, QLineEdit, QToolButton
 
 FOLDER = Path(os.environ["PROBE_FOLDER"])
 iface, project = qgis.utils.iface, QgsProject.instance()
@@ -63,6 +63,16 @@ def on_map(x, y):
     return centre(canvas, QPoint(round(point.x()), round(point.y())))
 
 
+def on_pixel(col, row):
+    return on_map(*review().session.sampled.stacks[0].grid.to_map(col, row))
+
+
+def show_pixels(left, top, right, bottom):
+    to_map = review().session.sampled.stacks[0].grid.to_map
+    canvas.setExtent(QgsRectangle(*to_map(left, bottom), *to_map(right, top)))
+    canvas.refresh()
+
+
 def labels():
     return review().model.labels
 
@@ -89,8 +99,8 @@ def open_dialog():
 
 
 def class_editor():
-    """In a feature's form, where the class is the last field."""
-    return [each for each in open_dialog().findChildren(QLineEdit) if each.isVisible()][-1]
+    """In a feature's form, where the class follows the id."""
+    return [each for each in open_dialog().findChildren(QLineEdit) if each.isVisible()][1]
 
 
 def queue():
@@ -128,6 +138,10 @@ def decisions():
 
 def status():
     return controller().dock.status.text
+
+
+def hide_browser():
+    window.findChild(QDockWidget, "Browser").hide()
 
 
 def set_dock_width(width):

@@ -6,6 +6,7 @@ from desktop.screen import Desktop, class_map, export
 from osgeo import gdal
 from qgis.core import Qgis
 
+from second_opinion.plugin.core.datasets import glacier
 from support import ROOT
 from support.files import TRANSFORM, write_labels, write_raster
 from support.scene import BOXES, HEIGHT, WIDTH, make_cube
@@ -52,6 +53,44 @@ def fill_form(desktop, name):
     desktop.wait("not form()")
     desktop.ask("window.activateWindow()")
     desktop.wait("window.isActiveWindow()")
+
+
+def test_the_tutorials_polygon_over_the_glaciers_margin(desktop):
+    """Its screenshot is the manual's picture."""
+    desktop.start()
+    desktop.click("centre(menu_button())")
+    desktop.wait("bool(controller()) and controller().dock.start.isVisible()")
+    desktop.click("centre(controller().dock.start.demo)")
+    desktop.wait("settled()")
+    desktop.press("a", "a")
+    desktop.wait("decisions() == 2 and settled()")
+    desktop.ask("(iface.setActiveLayer(labels()), hide_browser())")
+    desktop.click("action('mActionToggleEditing')")
+    desktop.click("action('mActionAddFeature')")
+
+    scene = glacier()
+    taken = np.zeros(scene.truth.shape, bool)
+    for label in scene.labels:
+        taken[label.row, label.col] = True
+    spots = ((row, col, np.s_[row : row + 18, col : col + 22]) for row in range(60, 240) for col in range(278))
+    row, col = next(
+        (row, col) for row, col, at in spots if not taken[at].any() and 0.7 < np.mean(scene.truth[at] == "ice") < 0.75
+    )
+    desktop.ask(f"show_pixels({col - 30}, {row - 30}, {col + 52}, {row + 48})")
+    corners = [f"on_pixel({col + x}, {row + y})" for x, y in ((2, 1), (17, 0), (22, 8), (19, 18), (5, 17), (0, 9))]
+    for corner in corners:
+        desktop.click(corner)
+    desktop.click(corners[-1], button=3)
+    fill_form(desktop, "ice")
+    desktop.wait("bool(review().model.drawn) and settled()")
+    title, name, _, fix = desktop.ask("verdict()")
+    assert (title, name, fix) == ("Probably wrong", "ice", "Cut the outlined part out")
+    assert np.mean(scene.truth[tuple(np.transpose(desktop.ask("shown()")["pixels"]))] == "rock") > 0.8
+    desktop.shot("dock")
+    desktop.press("q")
+    desktop.wait("card() == 'Fits its class' and settled()")
+    desktop.ask("labels().rollBack()")
+    assert desktop.quit() == 0
 
 
 def test_drawing_reshaping_and_reclassifying(desktop):

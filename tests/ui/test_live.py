@@ -54,7 +54,7 @@ def test_every_kind_of_edit_is_followed_without_reopening(dock):
         assert set(dock.review.model.legend.digits.values()) == set(sizes(dock))
 
 
-def test_only_the_edited_label_and_pixels_that_had_no_label_are_read(dock, monkeypatch):
+def test_only_pixels_that_had_no_label_are_sampled(dock, monkeypatch):
     read, real = [], Stack.read_pixels
     monkeypatch.setattr(Stack, "read_pixels", lambda own, row, *more: read.append(len(row)) or real(own, row, *more))
     dock.edit(dock.labels.changeGeometry, 1, shape(2, 2, 16, 9))
@@ -68,7 +68,7 @@ def test_only_the_edited_label_and_pixels_that_had_no_label_are_read(dock, monke
     dock.settle()
     assert dock.labels.commitChanges()
     dock.settle()
-    assert (read, set(sizes(dock))) == ([16 * 9, 16], {"BASALT rock", "GRANITE rock", "SHALE rock"})
+    assert (read, set(sizes(dock))) == ([16], {"BASALT rock", "GRANITE rock", "SHALE rock"})
     assert "“SHALE rock”" in dock.page.card.reason.text()
 
 

@@ -1,10 +1,16 @@
 """The verdict on a label that was just drawn, the classes that a pixel is like, the tiers, and a shifted layer."""
 
+import re
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from qgis.core import QgsGeometry
 from qgis.gui import QgsMapToolEdit
+from qgis.PyQt.QtCore import Qt
 
+from second_opinion.plugin.core.detectors.check import check_label
+from second_opinion.plugin.review import verdict
 from support.dock import CORNER, WRONG_BOX, classes_at, wait
 from support.files import box, point
 
@@ -152,6 +158,27 @@ def test_classes_that_the_imagery_cannot_separate_are_never_called_right(analyst
     assert (banner.title, "%" in banner.detail) == ("Cannot tell", False)
     analyst.click_pixel(30, 30)
     assert banner.title == "Fits its class"
+    analyst.page.tabs.setCurrentWidget(analyst.page.progress)
+    share = re.search(r"cannot tell whether (\d+)%", analyst.page.progress.words.text())
+    assert 20 < int(share[1]) <= 33  # the two classes have a third of the pixels
+
+
+def test_the_class_that_a_reason_names_is_the_one_compared_and_offered_first(drawing, monkeypatch):
+    def faint(*arguments):
+        scores = check_label(*arguments)
+        other = scores.model.samples.classes.index("granite")
+        return replace(scores, suspects=[replace(scores.suspects[0], suggested=None, probable=False, rival=other)])
+
+    monkeypatch.setattr(verdict, "check_label", faint)
+    drawing.draw(IN_BASALT, "shale")
+    drawing.follow()
+    assert card(drawing) == ("Worth a glance", "shale", "Choose its class…")
+    assert drawing.page.card.other.name.text() == "granite"
+    drawing.press("q")
+    drawing.press([Qt.Key.Key_Return], drawing.review.picker.search)
+    drawing.window.activateWindow()  # as a window manager would
+    drawing.settle()
+    assert (classes_at(drawing.labels, 5, 35), drawing.cursor.history.done) == (["granite"], [])
 
 
 def test_a_clicked_pixel_says_which_classes_it_is_like(analyst, scene):
@@ -187,7 +214,7 @@ def test_a_shifted_layer_leads_the_queue_and_one_step_moves_it(analyst, scene):
     analyst.find(scene.write_raster(cube), scene.write_labels(labels))
     before = analyst.labels.extent()
     assert analyst.page.card.banner.title == "Shifted layer"
-    assert "90 west and 60 south" in analyst.page.card.reason.text().replace(" m ", " ")
+    assert "90 m west and 60 m south" in analyst.page.card.reason.text()
     analyst.press("a")
     analyst.settle()
     first = analyst.labels.getFeature(1).geometry()

@@ -56,6 +56,8 @@ class EvidencePanel(QWidget):
         buttons = list(map(tool_button, (unzoom, commands.composite, commands.enlarge)))
         buttons[0].hide()
         head = row(self.views, self.third, *buttons)
+        head.setStretch(0, 4)
+        head.setStretch(1, 3)
         self.setLayout(column(head, self._plots, row(*self.chips)))
         for layout in (head, self.layout()):
             layout.setSpacing(2)
@@ -67,9 +69,7 @@ class EvidencePanel(QWidget):
             layer.rendererChanged.connect(self._restyle.start)
             layer.styleChanged.connect(self._restyle.start)
         self.views.currentIndexChanged.connect(self._show_view)
-        commands.view.triggered.connect(
-            lambda: self.views.setCurrentIndex((self.views.currentIndex() + 1) % len(_VIEWS))
-        )
+        commands.view.triggered.connect(self._next_view)
         unzoom.triggered.connect(lambda: self.plot.zoom(None))
         self.plot.zoomed.connect(buttons[0].setVisible)
         self.chips[0].clicked.connect(commands.zoom.trigger)
@@ -112,19 +112,25 @@ class EvidencePanel(QWidget):
         sampled, third = self._model.session.sampled, self.third.currentData()
         typical = [each.spectra for each in signatures.values()] or [sampled.samples.spectra[:1]]
         self.plot.set_bands(sampled.all_bands, sampled.band_indices, np.concatenate(typical))
+        continuum = self.views.model().item(self.views.findData(SpectrumView.CONTINUUM.value))
+        continuum.setEnabled(self.plot.spectra.has_continuum)
         if first:
             self.views.setCurrentIndex(self.views.findData(self.plot.spectra.first_view.value))
         names = ["", *(name for name in self._model.legend.names if name in signatures)]
         if names != [self.third.itemData(index) for index in range(self.third.count())]:
             self.third.clear()
             for name in names:
-                self.third.addItem(name or "No third class", name)
+                self.third.addItem(name or "Add a class", name)
             self.third.setCurrentIndex(max(0, self.third.findData(third)))
             self.third.view().setMinimumWidth(self.third.view().sizeHintForColumn(0) + 6 * GAP)
 
     def _follow_rasters(self) -> None:
         self.reader.follow_styles()
         self._follow()
+
+    def _next_view(self) -> None:
+        later = ((self.views.currentIndex() + step) % len(_VIEWS) for step in range(1, len(_VIEWS)))
+        self.views.setCurrentIndex(next(index for index in later if self.views.model().item(index).isEnabled()))
 
     def _show_view(self) -> None:
         view = self.views.currentData()
@@ -169,7 +175,9 @@ class EvidencePanel(QWidget):
         if slot is None or slot < 0:
             return []
         entry = cursor.queue.entry(slot)
-        classes = [name for name in (entry.item.given, entry.item.suggested) if name in cursor.signatures]
+        classes = [
+            name for name in (entry.item.given, entry.item.suggested or entry.item.rival) if name in cursor.signatures
+        ]
         return [self._square(Pixels.of(cursor.samples, entry.rows), classes)]
 
     def _square(self, pixels: Pixels, classes: list[str]) -> Square:

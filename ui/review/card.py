@@ -181,9 +181,9 @@ class Card(QWidget):
         detail = texts.chance(assessment, confidence, session.settings.detector.calibrated)
         reason = "The next decision applies to the outlined pixels." if item.kind == Picked.AREA else item.reason
         if subject.like and item.kind == Picked.PIXEL:
-            reason = texts.like(subject.like)
+            reason = texts.like(subject.like, self._model.legend.abbreviated)
         elif subject.like:
-            reason = f"{reason} {texts.like(subject.like)}"
+            reason = f"{reason} {texts.like(subject.like, self._model.legend.abbreviated)}"
         return Content(texts.ASSESSMENTS[assessment], reason, TINTS[assessment], detail, classes=classes, facts=facts)
 
     def _of_verdict(self, feature: QgsFeature, verdict: Verdict, subject: Subject) -> Content:
@@ -229,10 +229,11 @@ class Card(QWidget):
         return Content("Label here", text, _SITE_TINT, TITLES[site.kind], classes=classes, facts=facts)
 
     def _of_unlabelled(self, subject: Subject) -> Content:
-        pixels, like = subject.pixels, subject.like
+        pixels = subject.pixels
+        like = texts.like(subject.like, self._model.legend.abbreviated) if subject.like else ""
         return Content(
             "Unlabelled pixel",
-            f"{texts.like(like) if like else ''} Press N to go on with the queue.".strip(),
+            f"{like} Press N to go on with the queue.".strip(),
             classes=tuple(zip(("Nearest", "Next"), filter(None, (subject.first, subject.second)))),
             facts=(f"Row {pixels.row[0]:,}, column {pixels.col[0]:,}",),
         )

@@ -196,6 +196,7 @@ class DecisionBar(QWidget):
         decided = change & Change.DECISIONS and not change & Change.LABELS
         if decided or (item != self._item and change is Change.CURSOR):
             self.note.setText(model.last_decision.note if model.last_decision else "")
+            self.note.setCursorPosition(0)
         self._item = item
 
 
@@ -220,9 +221,11 @@ class ClassPicker(QFrame):
         self.search.returnPressed.connect(lambda: self._choose(self.list.currentItem()))
         self.list.itemClicked.connect(self._choose)
 
-    def open_above(self, widget: QWidget) -> None:
+    def open_above(self, widget: QWidget, likely: str = "") -> None:
         self.search.clear()
         self._fill()
+        names = [self.list.item(index).data(Qt.ItemDataRole.UserRole) for index in range(self.list.count())]
+        self.list.setCurrentRow(names.index(likely) if likely in names else 0)
         lines = min(_LINES, self.list.count() + 1)
         self.resize(widget.width(), self.search.sizeHint().height() + lines * self.list.sizeHintForRow(0) + 5 * GAP)
         self.move(widget.mapToGlobal(QPoint(0, -self.height())))

@@ -118,11 +118,11 @@ class ReviewModel(QObject):
             item, rows, whole = self.targets[-1]
             pixels, geometry = Pixels.of(cursor.samples, rows), locator.geometry(rows, whole)
             relabelled = state_of(cursor.states, rows, item.given) is State.RELABELLED
-            named = [item.given, cursor.states.name(rows[0]) if relabelled else item.suggested]
+            named = [item.given, cursor.states.name(rows[0]) if relabelled else item.suggested or item.rival]
         elif (drawn := self.session.drawn) and drawn.verdict and drawn.geometry:
             item = drawn.verdict.item
             pixels, geometry = Pixels.of(drawn.verdict.samples, item.rows), drawn.geometry
-            named = [item.given, item.suggested]
+            named = [item.given, item.suggested or item.rival]
         elif error and error.pixels:
             pixels, geometry = error.pixels, error.geometry
             named = [error.item.suggested if error.kind is TableKind.TYPO else error.item.given]

@@ -11,6 +11,7 @@ from ...plugin.review.decisions import UNSEEN
 from ...plugin.review.stopping import Findings
 from ..widgets.basic import GAP, column, ink, paragraph, row
 from ..widgets.plot import Frame, Scale, line_colour
+from . import texts
 from .decision_bar import KeyButton
 from .model import ReviewModel
 
@@ -63,7 +64,8 @@ class ProgressPanel(QWidget):
             findings = self.findings
             self.plot.errors = np.cumsum([0, *map(bool, findings.found)])
             self.plot.update()
-            self.words.setText(f"{findings.summary} {findings.estimate} {findings.advice}".strip())
+            limit = texts.undecidable(self._model.cursor)
+            self.words.setText(f"{findings.summary} {findings.estimate} {limit}{findings.advice}".strip())
 
     def showEvent(self, _: QShowEvent) -> None:
         self._refresh()

@@ -42,6 +42,11 @@ class Column(IntEnum):
 
 ROWS_SHOWN = 8  # at least, wherever the screen has room
 _HEADINGS = dict(zip(Column, ("#", "Labelled", "Doubt", "Suggested", "Kind", "Pixels")))
+_HEADING_TIPS = {
+    Column.RANK: "The order weighs doubt and size, since a large error does more harm",
+    Column.DOUBT: "How likely it is that the label is wrong",
+    Column.SUGGESTED: "Empty where no other class is more likely than the given one",
+}
 _MIN_WIDTHS = {Column.KIND: 22, Column.PIXELS: 28}  # in lines of text; in a narrower dock, the names need the room
 _ROLE = Qt.ItemDataRole
 _ROLES = {
@@ -89,8 +94,8 @@ class QueueModel(QAbstractTableModel):
         return len(Column)
 
     def headerData(self, section: int, orientation: Qt.Orientation, role: int = _ROLE.DisplayRole) -> Any:
-        if role == _ROLE.ToolTipRole and section == Column.DOUBT:
-            return "How likely it is that the label is wrong"
+        if role == _ROLE.ToolTipRole:
+            return _HEADING_TIPS.get(Column(section))
         if role == _ROLE.TextAlignmentRole:
             return _alignment(section)
         horizontal = orientation == Qt.Orientation.Horizontal

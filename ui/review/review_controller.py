@@ -182,7 +182,7 @@ class ReviewController(QObject):
         if self.model.fix is Fix.ACCEPT:
             self._decide(Action.RELABEL)
         elif self.model.fix is Fix.CHOOSE:
-            self.picker.open_above(self.page.bar)
+            self.picker.open_above(self.page.bar, self.model.subject.second if self.model.subject else "")
         elif self.model.fix is Fix.CUT and not self.layer_actions.cut_out(self.model.targets[-1].rows):
             self._decide(Action.EXCLUDE)
 

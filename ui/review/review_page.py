@@ -26,6 +26,7 @@ class EvidenceWindow(QWidget):
     def __init__(self, enlarge: QAction, parent: QWidget) -> None:
         super().__init__(parent, Qt.WindowType.Tool, windowTitle="Second Opinion: evidence")
         self._enlarge = enlarge
+        self.setAttribute(Qt.WidgetAttribute.WA_StyledBackground)  # or QGIS's dark themes leave it black
         self.setLayout(column(margin=GAP))
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.resize(*(lines * self.fontMetrics().height() for lines in _ENLARGED))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Container, Sequence
+from collections.abc import Callable, Container, Sequence
 
 from qgis.PyQt.QtCore import QDateTime, QLocale, Qt
 
@@ -68,7 +68,8 @@ _ASIDE = {
     Aside.MENDED: ("Error mended", _NEXT),
 }
 _FEW_LABELS = 3  # of one class
-_MAX_LIKE, _MIN_SHARE = 4, 0.01  # classes that a pixel is like, and the probability of each
+_MIN_UNDECIDABLE = 0.05
+_MAX_LIKE, _MIN_SHARE = 3, 0.01  # classes that a pixel is like, and the probability of each
 
 
 def kind(value: str, short: bool = False) -> str:
@@ -94,12 +95,20 @@ def chance(assessment: Assessment, confidence: float, calibrated: bool) -> str:
     return f"{doubt} chance of a wrong label" if calibrated else f"doubt about the label: {doubt}"
 
 
-def like(classes: LikeClasses) -> str:
+def like(classes: LikeClasses, short: Callable[[str], str]) -> str:
     if classes.foreign:
-        return f"It is like no labelled class. The nearest is “{next(iter(classes.shares))}”."
-    first, *others = (f"“{name}” ({percent(share)})" for name, share in list(classes.shares.items())[:_MAX_LIKE])
+        return f"It is like no labelled class. The nearest is “{short(next(iter(classes.shares)))}”."
+    first, *others = (f"“{short(name)}” ({percent(share)})" for name, share in list(classes.shares.items())[:_MAX_LIKE])
     others = others[: sum(share >= _MIN_SHARE for share in classes.shares.values()) - 1]
     return f"By the imagery alone, it is most like {first}" + (f", then {', '.join(others)}." if others else ".")
+
+
+def undecidable(cursor: Cursor) -> str:
+    """So that an empty queue is not read as proof. It ends with a space, unless it is empty."""
+    share = cursor.undecidable_share()
+    return f"The imagery cannot tell whether {percent(share)} of the unreviewed pixels are right. " * (
+        share >= _MIN_UNDECIDABLE
+    )
 
 
 def fix(model: ReviewModel) -> str:
@@ -174,11 +183,11 @@ def notice(model: ReviewModel) -> tuple[str, str]:
     if len(cursor.queue.open):
         return "Queue", _NEXT
     if cursor.history.done:
-        return "All suspects are decided", "Export the corrected labels, or apply them to the layer, in the Finish tab."
+        return "All suspects are decided", f"{undecidable(cursor)}Export or apply your corrections in the Finish tab."
     counts = Counter(model.session.matched.table.labels.names[i] for i in model.session.matched.table.labels.parts[0])
     if few := [f"“{name}”" for name in model.legend.names if counts[name] < _FEW_LABELS]:
         return (
             "No suspects so far",
-            f"Draw more labels of {listed(few)}, in several places, or press J to be shown where.",
+            f"{undecidable(cursor)}Draw more labels of {listed(few)}, in several places, or press J to be shown where.",
         )
-    return "No suspects", "Go on drawing, press J for sites to label next, or click any pixel to inspect it."
+    return "No suspects", f"{undecidable(cursor)}Go on drawing, press J for sites to label next, or click any pixel."

@@ -21,7 +21,7 @@ def bookmark_of(cursor: Cursor, method: str, locator: Locator) -> str:
         item = entry.item
         place["ground"] = to_wkb(locator.geometry(item.rows)).hex()
         place["scene"] = locator.scene_name(item.rows[0])
-        place["item"] = [item.given, item.suggested, item.kind, item.reason, item.assessment]
+        place["item"] = [item.given, item.suggested, item.kind, item.reason, item.assessment, item.rival]
         place["pixel"] = "" if entry.pixel is None else to_wkb(locator.outline(entry.rows)).hex()
     return json.dumps(place)
 

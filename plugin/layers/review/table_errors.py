@@ -12,7 +12,7 @@ from enum import Enum
 from hashlib import sha256
 
 import numpy as np
-from qgis.core import QgsGeometry, QgsRectangle
+from qgis.core import QgsGeometry, QgsRectangle, QgsUnitTypes
 
 from ...core.classes import class_name
 from ...core.errors import SecondOpinionError
@@ -98,12 +98,14 @@ def is_misspelling(rare: str, usual: str) -> bool:
 
 def shifted_layer(source: ReviewSamples, locator: Locator, offset: tuple[float, float]) -> TableError:
     """`offset` is the move that would bring the labels on to the imagery."""
+    crs = locator.to_scene[0].target
+    unit = QgsUnitTypes.toAbbreviatedString(crs.mapUnits()) if crs.isValid() else "map units"
     moves = (
-        f"{abs(length):.4g} {names[length < 0]}"
+        f"{abs(length):.4g} {unit} {names[length < 0]}"
         for length, names in zip(offset, (("east", "west"), ("north", "south")))
         if length
     )
-    reason = f"The labels fit the imagery better if they all move {' and '.join(moves)}, in the raster's map units."
+    reason = f"The labels fit the imagery better if they all move {' and '.join(moves)}."
     middle = source.sampled.part[len(source.sampled.part) // 2]
     geometry = locator.from_labels(source.matched.table.geometry_of(middle))
     return TableError(_item(TableKind.SHIFTED, "{:.6g} {:.6g}".format(*offset), reason), geometry, offset=offset)

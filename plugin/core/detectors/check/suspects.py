@@ -59,7 +59,15 @@ def queue(model: Model, samples: Samples, found: Findings, regions: Regions) -> 
         reason = _reason(_KINDS[kind[each]], share[each], *names, (seen, to_rival < to_given), deciding)
         suggested = rival if offered[each] else None
         suspects.append(
-            Suspect(its_rows, _KINDS[kind[each]], reason, float(priority[each]), suggested, bool(probable[each]))
+            Suspect(
+                its_rows,
+                _KINDS[kind[each]],
+                reason,
+                float(priority[each]),
+                suggested,
+                bool(probable[each]),
+                rival if seen else None,
+            )
         )
     return suspects
 
