@@ -22,8 +22,9 @@ from ..scores import Scores, Suspect
 _FIT_PIXELS = 1_500  # of each class in a pair; the rest are scored but do not shape its mixtures
 _STARTS = 6
 # A score is a mean over its class's pairs. With many pairs, that evens out fewer starts and smaller samples.
+_MIN_STARTS, _MIN_FIT_PIXELS = 2, 500
 _FIT_BUDGET = 1_000_000  # pairs times starts times a class's pixels in a fit
-_FITS_A_MINUTE = 10_000  # roughly, on two cores
+_FITS_A_MINUTE = 20_000  # roughly, on two cores
 _PIXELS_PER_COLUMN = 10  # a typical pair needs this many for each band that it is clustered on
 _MIN_PIXELS = 5
 _LLOYD_STEPS = 3  # more would make the starts alike, and their mean no better than one
@@ -113,8 +114,9 @@ class _PairModels:
     ) -> dict[int, list[_Clustering]]:
         pairs = list(combinations(self._rows, 2))
         typical = np.median([min(len(own), _FIT_PIXELS) for own in self._rows.values()])
-        usual = min(_STARTS, max(1, round(float(_FIT_BUDGET / len(pairs) / typical))))
-        starts, fit_pixels = given_starts or usual, _FIT_PIXELS if usual > 1 else _FIT_PIXELS // 2
+        affordable = round(float(_FIT_BUDGET / len(pairs) / typical))
+        starts = given_starts or min(_STARTS, max(_MIN_STARTS, affordable))
+        fit_pixels = _FIT_PIXELS if affordable >= _MIN_STARTS else _MIN_FIT_PIXELS
         if len(pairs) * starts >= _FITS_A_MINUTE:
             progress.warn(
                 f"This run will be long: PWEM clusters each pair of classes, and {len(self._rows)} classes make "

@@ -10,6 +10,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
+from math import log, pi
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,7 +20,8 @@ from ..progress import SILENT, Progress
 from .linalg import product
 
 RIDGE = 1e-3  # added to each variance; the columns are expected to have a variance near 1
-_CATCH_UP_STEPS = 5  # a mixture is given up if it would still trail after so many more steps like its last
+_CATCH_UP_STEPS = 3  # a mixture is given up if it would still trail after so many more steps like its last
+_LOG_2_PI = log(2 * pi)
 _LOWEST_LOG = -50.0  # smaller responsibilities would be denormal in float32, which is very slow
 
 
@@ -52,18 +55,38 @@ class Moments:
         return expanded
 
     def coefficients(self, sums: np.ndarray, total: float) -> np.ndarray:
-        """The M-step: from each component's summed moments, the coefficients of log(weight * density)."""
-        left, right = self.pairs
-        size = sums[:, 0] + 1e-10
-        mean = sums[:, 1 : 1 + self.columns] / size[:, None]
-        spread = np.zeros((len(sums), self.columns, self.columns))
-        central = sums[:, 1 + self.columns :] / size[:, None] - mean[:, left] * mean[:, right]
-        spread[:, left, right] = spread[:, right, left] = central
-        precision, log_determinant = _invert(spread)
-        linear = (precision @ mean[:, :, None])[:, :, 0]
-        constant = (linear * mean).sum(axis=1) + log_determinant + self.columns * np.log(2 * np.pi)
-        quadratic = precision[:, left, right] * np.where(left == right, -0.5, -1.0)
-        return np.column_stack([np.log(size / total) - constant / 2, linear, quadratic])
+        """The M-step: from each component's summed moments, the coefficients of log(weight * density).
+
+        The mean of (1, x)(1, x)' has the determinant of the covariance, and its inverse holds all the coefficients.
+        """
+        layout, size = self._layout, sums[:, 0] + 1e-10
+        matrix = (sums / size[:, None])[:, layout.moment_at]
+        matrix[:, 0, 0] = 1
+        if self.covariance is Covariance.DIAGONAL:
+            matrix = np.where(layout.moment_at < 0, matrix[:, :, :1] * matrix[:, :1], matrix)
+        inverse, half_log_determinant = _invert(matrix + layout.ridge)
+        coefficients = inverse[:, layout.left, layout.right] * layout.factor
+        coefficients[:, 0] += np.log(size) - half_log_determinant + (1 - self.columns * _LOG_2_PI) / 2 - log(total)
+        return coefficients
+
+    @cached_property
+    def _layout(self) -> _Layout:
+        side = 1 + self.columns
+        left, right = np.r_[np.zeros(side, int), 1 + self.pairs[0]], np.r_[np.arange(side), 1 + self.pairs[1]]
+        moment_at = np.full((side, side), -1)
+        moment_at[left, right] = moment_at[right, left] = np.arange(len(left))
+        ridge = np.diag(np.r_[0, np.full(self.columns, RIDGE)])
+        return _Layout(left, right, moment_at, np.where(left == right, -0.5, -1.0), ridge)
+
+
+class _Layout(NamedTuple):
+    """How the moments lie in the matrix (1, x)(1, x)'."""
+
+    left: np.ndarray  # each moment's row
+    right: np.ndarray  # and column
+    moment_at: np.ndarray  # -1 for a product that a diagonal covariance lacks
+    factor: np.ndarray  # from an entry of the inverse to that moment's coefficient
+    ridge: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -149,16 +172,17 @@ def fit_mixtures(
     return [fitted[index] for index in range(len(starts))]
 
 
-def _invert(spread: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The inverse and the log determinant of each covariance, with the ridge added."""
-    ridged = spread + RIDGE * np.eye(spread.shape[1])
+def _invert(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The inverse of each matrix of moments, and half of its log determinant."""
     try:
-        root = np.linalg.cholesky(ridged)
+        root = np.linalg.cholesky(matrix)
     except np.linalg.LinAlgError:  # rounding, in a tight cluster far from the origin
-        variance, axes = np.linalg.eigh(ridged)
+        of_means = matrix[:, 1:, :1] * matrix[:, :1, 1:]
+        variance, axes = np.linalg.eigh(matrix[:, 1:, 1:] - of_means)
         variance = np.maximum(variance, RIDGE)
-        return (axes / variance[:, None]) @ axes.transpose(0, 2, 1), np.log(variance).sum(axis=1)
-    return np.linalg.inv(ridged), 2 * np.log(np.diagonal(root, axis1=1, axis2=2)).sum(axis=1)
+        matrix[:, 1:, 1:] = (axes * variance[:, None]) @ axes.transpose(0, 2, 1) + of_means
+        return np.linalg.inv(matrix), np.log(variance).sum(axis=1) / 2
+    return np.linalg.inv(matrix), np.log(root.diagonal(0, 1, 2)).sum(axis=1)
 
 
 def _by_size(table: np.ndarray, sizes: list[int]) -> Iterator[np.ndarray]:
