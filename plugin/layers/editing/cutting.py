@@ -305,11 +305,10 @@ def _vertices(polygon: QgsGeometry) -> np.ndarray:
 
 def _overlaid(result: QgsGeometry) -> list[QgsGeometry]:
     """An edge through a pixel's corner leaves a gap of a rounding error, which would close on the map."""
-    pieces = []
-    for each in _polygons(_done(result)):
-        exact = not np.fmod(_vertices(each).view(float), _SNAP).any()
-        pieces += [each] if exact else _polygons(_valid(each.snappedToGrid(_SNAP, _SNAP)))
-    return pieces
+    pieces, found = _polygons(_done(result)), shapes([flat(result)])
+    if not (np.fmod(found.x, _SNAP).any() or np.fmod(found.y, _SNAP).any()):
+        return pieces
+    return [each for piece in pieces for each in _polygons(_valid(piece.snappedToGrid(_SNAP, _SNAP)))]
 
 
 def _polygons(geometry: QgsGeometry) -> list[QgsGeometry]:

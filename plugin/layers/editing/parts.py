@@ -103,6 +103,9 @@ class Footprint:
         self.part, self.places = replace(runs, part=owner, start=runs.start[order], length=runs.length[order]).pixels()
         if len(found.owner) > len(np.unique(found.owner)):  # the edge of a world map has cut a part in two
             self.places = self.places[np.lexsort((self.places, self.part))]
+        along = np.argsort(runs.start[order])
+        first, length = runs.start[order][along], runs.length[order][along]
+        self._apart = bool((first[1:] >= (first + length)[:-1]).all())  # no pixel has two labels
         self._ends = np.searchsorted(self.part, np.arange(len(parts) + 1))
         self.clipped = set(found.owner[runs.clipped].tolist())
 
@@ -118,6 +121,8 @@ class Footprint:
 
     def one_for_each_class(self, rows: np.ndarray) -> np.ndarray:
         """Those rows, less any that repeats a pixel of its class."""
+        if self._apart:
+            return rows
         numbers = {name: number for number, name in enumerate({part.name for part in self.parts})}
         label = self.per_pixel([numbers[part.name] for part in self.parts], np.int64)[rows]
         keys = self.places[rows] + label * MAX_SIDE**2
@@ -126,7 +131,7 @@ class Footprint:
         first[order] = run_starts(keys[order])
         return rows[first]
 
-    @property
+    @cached_property
     def pixel_counts(self) -> Counter[str]:
         return self.class_counts(self.one_for_each_class(np.arange(len(self.part))))
 
