@@ -123,9 +123,10 @@ def _protocol(page: Page, result: Evaluation, tested_on_review: bool) -> None:
     page.paragraph(
         f"Each of {folds} was held out in turn, and a linear classifier was trained on the rest with "
         f"C = {listed([f'{c:g}' for c in study.c_values])}. The detectors saw only the training labels. "
-        "Pixels that overlap or touch a held-out pixel, on any scene, were not used for training."
-        + " A site is a group of nearby labels of one class."
-        * (not result.by_scene)
+        + f"The classifier saw the first {study.components} principal components of the bands. "
+        * bool(study.components)
+        + "Pixels that overlap or touch a held-out pixel, on any scene, were not used for training."
+        + " A site is a group of nearby labels of one class." * (not result.by_scene)
     )
     describe_variants(page, study, tested_on_review)
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -15,14 +15,15 @@ from ..enums import Cleaning, Learner
 from ..errors import SecondOpinionError
 from ..learning.classifier import Classifier, TooFewClasses, Training, train
 from ..learning.weights import class_thresholds, training_weights
+from ..numerics.projection import principal_components
 from ..numerics.threads import in_threads
 from ..progress import SILENT, Progress
 from ..samples import Samples, as_spectra
-from .cross_validation import MISSED
 from .folds import Fold, scene_folds, site_folds
 
 ORIGINAL, REVIEWED = "original", "reviewed"
 _MIN_SHARE_TRAINED = 0.5
+_MIN_RECALL = 0.1  # below it, cleaning has nothing to improve
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,7 @@ class Study:
     folds : the number of folds of sites, where scenes are not held out.
     seed : the same seed and input give the same result.
     balanced : gives every class the same total weight in training.
+    components : if there are more bands, the classifier sees this many principal components. 0 for all the bands.
     """
 
     target: str
@@ -53,6 +55,7 @@ class Study:
     folds: int = 5
     seed: int = 0
     balanced: bool = False
+    components: int = 0
 
 
 @dataclass(frozen=True)
@@ -145,14 +148,22 @@ def evaluate(
     is_target = _among(test, [study.target])
     counts = ~_among(test, study.ignored) & (reviewed.remains if reviewed and reviewed.tests else True)
     folds, by_scene = _folds(samples, study, is_target & counts, location)
+    reduce = _reduction(samples, study)
+    spectra = reduce(samples.spectra)
+    unlabelled, free = (
+        [replace(each, spectra=reduce(each.spectra)) if len(each.spectra) else each for each in own]
+        for own in (unlabelled, free)
+    )
     counts_by_fold: dict[str, list[np.ndarray]] = {}
     kept: dict[str, list[float]] = {}
     for (rest, held), stage in progress.split(folds):
         own_background = unlabelled[samples.scene[held.argmax()] :][:1] if by_scene else unlabelled
-        trial = _Trial(study, samples.spectra[held & counts], is_target[held & counts], own_background, free)
+        trial = _Trial(study, spectra[held & counts], is_target[held & counts], own_background, free)
         variants = training_variants(samples, rest, study, reviewed, stage.part(0, 0.3))
         for (name, (labels, weight)), step in stage.part(0.3, 1).split(list(variants.items())):
-            counts_by_fold.setdefault(name, []).append(trial.sweep(labels, weight, step))
+            counts_by_fold.setdefault(name, []).append(
+                trial.sweep(replace(labels, spectra=spectra[rest]), weight, step)
+            )
             kept.setdefault(name, []).append(float(weight[_among(labels, [study.target])].sum()))
             if not kept[name][-1]:
                 progress.warn(f"{name.capitalize()}: in one fold, no pixel of “{study.target}” is left to train on.")
@@ -167,6 +178,7 @@ def overlooks_target(samples: Samples, study: Study, location: np.ndarray | None
     is_target = _among(samples, [study.target])
     if not is_target.any() or study.target in study.ignored:
         return ""
+    samples = replace(samples, spectra=_reduction(samples, study)(samples.spectra))
     c_values, taken = sorted(study.c_values), Counter[str]()
     training = Training(study.learner, c_values[len(c_values) // 2], balanced=study.balanced, seed=study.seed)
     for (rest, held), stage in progress.split(_folds(samples, study, is_target, location)[0]):
@@ -175,9 +187,15 @@ def overlooks_target(samples: Samples, study: Study, location: np.ndarray | None
                 model = train(samples, rest, training, stage)
                 counts = np.bincount(model.predict(samples.spectra[held & is_target]))
                 taken.update(dict(zip(model.classes, counts.tolist())))
-        if taken[study.target] >= MISSED * np.count_nonzero(is_target):
+        if taken[study.target] >= _MIN_RECALL * np.count_nonzero(is_target):
             return ""
     return taken.most_common(1)[0][0] if taken else ""
+
+
+def _reduction(samples: Samples, study: Study) -> Callable[[np.ndarray], np.ndarray]:
+    if 0 < study.components < samples.spectra.shape[1]:
+        return principal_components(samples.spectra, study.components).in_blocks
+    return np.asarray
 
 
 def _folds(samples: Samples, study: Study, target: np.ndarray, location: np.ndarray | None) -> tuple[list[Fold], bool]:

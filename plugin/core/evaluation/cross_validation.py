@@ -31,7 +31,7 @@ PIXEL_ALONE = Blend((0,), 0.0)
 _TURNS = ((2, 0, 2, 1), (1, 0), (0,))  # the first of each is the usual one; some trees always keep edges sharp
 _PRIORS = (0.3, 0.0)
 _TIE = 0.005  # in Brier score
-MISSED = 0.1  # a class with a lower recall is all but missed
+_MISSED = 0.2  # a class with a lower recall is all but missed
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,7 @@ class HeldOut:
     @property
     def missed(self) -> np.ndarray:
         """The indices of the classes that the map all but misses."""
-        return np.flatnonzero(np.nan_to_num(self.recall, nan=1) < MISSED)
+        return np.flatnonzero(np.nan_to_num(self.recall, nan=1) < _MISSED)
 
 
 class Variant(NamedTuple):

@@ -75,6 +75,8 @@ class EvaluationData:
         free = _free_background(self.sampled, self.free_scenes, progress.part(0, 0.02))
         unlabelled = unlabelled_background(self.job, self.sampled, progress.part(0.02, 0.04))
         location, notes = shared_locations(self.sampled, self.job.context), []
+        if study.components >= self.sampled.samples.spectra.shape[1]:
+            study = replace(study, components=0)
         for stage in (progress.part(0.04, 0.07), progress.part(0.07, 0.1)):
             if not (instead := overlooks_target(self.sampled.samples, study, location, stage)):
                 break

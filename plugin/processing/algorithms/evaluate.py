@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from ..inputs import Inputs
     from ..outputs import Outputs
 
+_COMPONENTS = 24
+
 
 class Evaluate(Algorithm):
     NAME = "evaluate"
@@ -64,7 +66,7 @@ class Evaluate(Algorithm):
                     "LEARNER",
                     "Classifier",
                     "With automatic, all classes are compared with the spatial forest, and a target is studied with a "
-                    "linear svm. A target needs a linear classifier.",
+                    f"linear svm, on at most {_COMPONENTS} principal components. A target needs a linear classifier.",
                     among=(Automatic.AUTOMATIC, Learner.SVM, Learner.LOGISTIC, Learner.FOREST, Learner.SPATIAL),
                 ),
                 p.balanced(),
@@ -124,9 +126,8 @@ class Evaluate(Algorithm):
         target = inputs.one_class("TARGET", classes) or (
             data.default_target(ignored, progress) if data.free_scenes else ""
         )
-        learner = Learner.SVM if target else Learner.SPATIAL
-        if inputs.given("LEARNER") and inputs.text("LEARNER") != Automatic.AUTOMATIC:
-            learner = inputs.choice("LEARNER", Learner)
+        named = inputs.given("LEARNER") and inputs.text("LEARNER") != Automatic.AUTOMATIC
+        learner = inputs.choice("LEARNER", Learner) if named else Learner.SVM if target else Learner.SPATIAL
         if target and learner not in (Learner.SVM, Learner.LOGISTIC):
             raise SecondOpinionError("A target is studied with svm or logistic. Leave it empty to use a forest.")
         study = Study(
@@ -140,6 +141,7 @@ class Evaluate(Algorithm):
             folds=inputs.integer("FOLDS"),
             seed=inputs.integer("SEED"),
             balanced=inputs.flag("BALANCED"),
+            components=0 if named else _COMPONENTS,
         )
         filtered = variant_name(study.methods[0], Cleaning.FILTER)
         figures = dict.fromkeys(("ORIGINAL_ACCURACY", "FILTERED_ACCURACY", "UNLABELLED_CUT", "FREE_CUT"), math.nan)
