@@ -24,7 +24,7 @@ from ..inputs.labels import Labels
 from ..inputs.value_maps import value_map, value_map_setup
 from ..outputs.styles import style_by_class
 from ..outputs.tables import Table
-from .cutting import divide
+from .cutting import Cut, divide_many
 from .parts import Edited, Footprint, Part, edited_type
 
 
@@ -41,14 +41,12 @@ def split_table(
     for scene, stage in progress.part(0.1, 0.8).split(range(len(sampled.stacks))):
         footprint = _footprint(job, sampled, labels, waiting, scene, stage.part(0, 0.2))
         numbers = _look_up(footprint, sampled, scene, subclass_of)
-        parts, waiting = waiting, []
-        for index, step in stage.part(0.2, 1).split(range(len(parts))):
-            own = numbers[footprint.rows_of(index)]
-            if (own < 0).all():
-                waiting.append(parts[index])
-                continue
-            done += _divided(footprint, index, own, names[parts[index].name], step)
-            changed.add(parts[index].feature)
+        with_pixels = np.unique(footprint.part[numbers >= 0]).tolist()
+        cuts = [_cut(index, numbers[footprint.rows_of(index)]) for index in stage.part(0.2, 0.3).over(with_pixels)]
+        divided = divide_many(footprint, cuts, stage.part(0.3, 1))
+        done += [replace(piece, name=names[piece.name][number]) for own in divided.values() for number, piece in own]
+        changed |= {waiting[index].feature for index in divided}
+        waiting = [part for index, part in enumerate(waiting) if index not in divided]
     if waiting:
         progress.warn(f"{counted(len(waiting), 'label')} gave no pixel, and so kept the original class name.")
     at = field_index(source.fields, job.class_field, source.name)
@@ -103,10 +101,7 @@ def _look_up(footprint: Footprint, sampled: Sampled, scene: int, subclass_of: np
     return numbers
 
 
-def _divided(
-    footprint: Footprint, index: int, numbers: np.ndarray, names: Sequence[str], progress: Progress
-) -> list[Part]:
+def _cut(index: int, numbers: np.ndarray) -> Cut:
     """The commonest subclass also takes the area that was not sampled."""
     main = int(np.bincount(numbers[numbers >= 0]).argmax())
-    pieces = divide(footprint, index, np.where(numbers < 0, main, numbers), main, progress)
-    return [replace(piece, name=names[number]) for number, piece in pieces]
+    return Cut(index, np.where(numbers < 0, main, numbers), main)
