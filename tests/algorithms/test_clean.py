@@ -72,7 +72,7 @@ def test_drawn_polygons_lose_exactly_the_doubted_pixels_and_the_rest_keep_their_
     assert whole["geometry"].GetGeometryRef(0).ExportToWkb() == read_features(labels)[1]["geometry"].ExportToWkb()
 
 
-def test_a_large_speckled_polygon_comes_out_in_valid_sheets(scene):
+def test_a_large_speckled_polygon_comes_out_in_valid_tiles(scene):
     values = np.random.default_rng(0).random((160, 150))
     raster = confidence(scene, values)
     labels = scene.write_labels([(f"POLYGON ({ring([(0.3, 2.1), (149.7, -9.2), (141.1, 158.4), (4.9, 152.6)])})", "a")])

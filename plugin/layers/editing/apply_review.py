@@ -138,7 +138,7 @@ class MatchedReview:
             by_name[piece.name].append(piece.geometry)
         if [len(own) for own in by_name.values()] == [len(pieces)]:
             return [(name, drawn) for name in by_name]
-        adjoining = len({each.grid for each in decisions}) > 1 or any(piece.sheet for piece, _ in pieces)
+        adjoining = len({each.grid for each in decisions}) > 1 or any(piece.tile for piece, _ in pieces)
         join = joined_lines if drawn.type() != POLYGONS else merged if adjoining else list
         return [(name, geometry) for name, own in by_name.items() for geometry in join(own)]
 

@@ -99,14 +99,14 @@ def _divide_line(footprint: Footprint, cut: Cut) -> Pieces:
     if len(pieces) == 1:
         return [(number, part) for number in pieces]
     return [
-        (number, replace(part, geometry=footprint.to_labels(each, near=drawn), sheet=""))
+        (number, replace(part, geometry=footprint.to_labels(each, near=drawn), tile=""))
         for number, singles in pieces.items()
         for each in singles
     ]
 
 
 @dataclass
-class _Sheet:
+class _Tile:
     """A polygon, or a piece of one that has too many runs for one overlay. All is in pixels."""
 
     name: str
@@ -139,24 +139,22 @@ class _Polygon:
         self._drawn = QgsGeometry(self._part.geometry.constGet().segmentize())
         self._in_pixels = _in_pixels(footprint.grid, footprint.to_grid(QgsGeometry(self._drawn)))
         others, snapped = cut.group != cut.main, _valid(self._in_pixels.snappedToGrid(_SNAP, _SNAP))
-        self.sheets = list(_halved(_Sheet(self._part.sheet, snapped, cut.main, self.own[others], cut.group[others])))
+        self.tiles = list(_halved(_Tile(self._part.tile, snapped, cut.main, self.own[others], cut.group[others])))
 
     def pieces(self, only_main: bool, progress: Progress) -> Pieces:
-        numbers = {number for each in self.sheets for number in (*each.overlaid, *each.traced)}
+        numbers = {number for each in self.tiles for number in (*each.overlaid, *each.traced)}
         if len(numbers) == 1 and not only_main:
             return [(numbers.pop(), self._part)]
         pieces: Pieces = []
-        for sheet in progress.cancel_only.over(self.sheets):
+        for tile in progress.cancel_only.over(self.tiles):
             singles = [
                 (number, self._to_labels(each, self._own_vertices(each), holes))
-                for number, own in sheet.overlaid.items()
-                for each, holes in zip(own, sheet.holes_of_each() if number == sheet.main else [[]] * len(own))
+                for number, own in tile.overlaid.items()
+                for each, holes in zip(own, tile.holes_of_each() if number == tile.main else [[]] * len(own))
             ]
-            for number, own in sheet.traced.items():
+            for number, own in tile.traced.items():
                 singles += [(number, each) for each in single_parts(self._to_labels(from_wkb(multipolygon(own))))]
-            pieces += [
-                (number, Part(self._part.feature, self._part.name, each, sheet.name)) for number, each in singles
-            ]
+            pieces += [(number, Part(self._part.feature, self._part.name, each, tile.name)) for number, each in singles]
         return pieces
 
     @cached_property
@@ -181,72 +179,72 @@ class _Polygon:
         return moved
 
 
-def _halved(sheet: _Sheet) -> Iterator[_Sheet]:
-    if len(sheet.places) < _MAX_RUNS or np.count_nonzero(np.diff(sheet.places) != 1) < _MAX_RUNS:
-        yield sheet
+def _halved(tile: _Tile) -> Iterator[_Tile]:
+    if len(tile.places) < _MAX_RUNS or np.count_nonzero(np.diff(tile.places) != 1) < _MAX_RUNS:
+        yield tile
         return
-    row, col = row_and_col(sheet.places)
+    row, col = row_and_col(tile.places)
     by_row = np.ptp(row) > np.ptp(col)
     along = row if by_row else col
     middle = (int(along.min()) + int(along.max()) + 1) // 2
     before = QgsGeometry.fromRect(QgsRectangle(-_REACH, -_REACH, *((_REACH, middle) if by_row else (middle, _REACH))))
-    halves = (sheet.shape.intersection, along < middle), (sheet.shape.difference, along >= middle)
+    halves = (tile.shape.intersection, along < middle), (tile.shape.difference, along >= middle)
     for side, (cut, half) in enumerate(halves):
         shape = QgsGeometry.collectGeometry(_polygons(_done(cut(before))))
-        yield from _halved(_Sheet(f"{sheet.name}{side}", shape, sheet.main, sheet.places[half], sheet.group[half]))
+        yield from _halved(_Tile(f"{tile.name}{side}", shape, tile.main, tile.places[half], tile.group[half]))
 
 
 def _cut_polygons(grid: Grid, polygons: Sequence[_Polygon], only_main: bool, progress: Progress) -> None:
-    """Fills in their sheets. A polygon of several sheets may be huge, so those go one at a time."""
-    batches = [[(each, sheet)] for each in polygons if len(each.sheets) > 1 for sheet in each.sheets]
-    single = [(each, each.sheets[0]) for each in polygons if len(each.sheets) == 1]
+    """Fills in their tiles. A polygon of several tiles may be huge, so those go one at a time."""
+    batches = [[(each, tile)] for each in polygons if len(each.tiles) > 1 for tile in each.tiles]
+    single = [(each, each.tiles[0]) for each in polygons if len(each.tiles) == 1]
     slivered = set()
     for batch in progress.over(batches + [single] * bool(single)):
-        _cut_sheets(grid, [sheet for _, sheet in batch], [each.own for each, _ in batch], only_main)
-        pieces = [(each, piece) for each, sheet in batch for own in sheet.overlaid.values() for piece in own]
+        _cut_tiles(grid, [tile for _, tile in batch], [each.own for each, _ in batch], only_main)
+        pieces = [(each, piece) for each, tile in batch for own in tile.overlaid.values() for piece in own]
         slivered |= {each for each, _ in compress(pieces, ~_hold_a_centre([piece for _, piece in pieces]))}
     for each in slivered:
-        _join_slivers(each.sheets, progress)
+        _join_slivers(each.tiles, progress)
 
 
-def _cut_sheets(grid: Grid, sheets: Sequence[_Sheet], owns: Sequence[np.ndarray], only_main: bool) -> None:
+def _cut_tiles(grid: Grid, tiles: Sequence[_Tile], owns: Sequence[np.ndarray], only_main: bool) -> None:
     """`owns` are all the pixels of each one's polygon."""
-    places, group = _numbered([each.places for each in sheets]), np.concatenate([each.group for each in sheets])
-    own, clear = _numbered(owns), _clear_of_boundary(grid, sheets, places)
+    places, group = _numbered([each.places for each in tiles]), np.concatenate([each.group for each in tiles])
+    own, clear = _numbered(owns), _clear_of_boundary(grid, tiles, places)
     outlines = defaultdict(list)
     for number in np.unique(group[~clear]).tolist():
         picked = places[~clear & (group == number)]
         for index, polygons in trace(Region.of(_with_grazed(grid, own, picked))).by_scene().items():
             outlines[index].append((number, from_wkb(multipolygon(polygons))))
-    for index, sheet in enumerate(sheets):
-        rest, left = sheet.shape, _polygons(sheet.shape)
+    for index, tile in enumerate(tiles):
+        rest, left = tile.shape, _polygons(tile.shape)
         for number, outline in outlines[index]:
             if not only_main:
-                sheet.overlaid[number] = _overlaid(rest.intersection(outline))
+                tile.overlaid[number] = _overlaid(rest.intersection(outline))
             left = _overlaid(rest.difference(outline))
             rest = QgsGeometry.collectGeometry(left)
-        sheet.overlaid = {number: each for number, each in {sheet.main: left, **sheet.overlaid}.items() if each}
+        tile.overlaid = {number: each for number, each in {tile.main: left, **tile.overlaid}.items() if each}
     if not clear.any():
         return
     around = trace(Region.of(places[clear]).inverse())
     for index, ((_, *holes), *islands) in around.by_scene().items():
-        sheet, first = sheets[index], np.searchsorted(around.scene, index)
-        sheet.holes, sheet.traced[sheet.main] = holes, islands
-        sheet.beside_holes = around.inside[first + 1 : first + 1 + len(holes)] - index * SCENE_PLACES
+        tile, first = tiles[index], np.searchsorted(around.scene, index)
+        tile.holes, tile.traced[tile.main] = holes, islands
+        tile.beside_holes = around.inside[first + 1 : first + 1 + len(holes)] - index * SCENE_PLACES
     for number in () if only_main else np.unique(group[clear]).tolist():
         for index, polygons in trace(Region.of(places[clear & (group == number)])).by_scene().items():
-            sheets[index].traced[number] = polygons
+            tiles[index].traced[number] = polygons
 
 
 def _numbered(places: Sequence[np.ndarray]) -> np.ndarray:
     return places[0] if len(places) == 1 else np.concatenate([each + n * SCENE_PLACES for n, each in enumerate(places)])
 
 
-def _clear_of_boundary(grid: Grid, sheets: Sequence[_Sheet], places: np.ndarray) -> np.ndarray:
+def _clear_of_boundary(grid: Grid, tiles: Sequence[_Tile], places: np.ndarray) -> np.ndarray:
     """A mask of the pixels whose patch neither touches nor surrounds a ring. Only an overlay gives heights to a cut."""
-    if any(QgsWkbTypes.coordDimensions(each.shape.wkbType()) > 2 for each in sheets):
+    if any(QgsWkbTypes.coordDimensions(each.shape.wkbType()) > 2 for each in tiles):
         return np.zeros(len(places), bool)
-    region, rings = Region.of(places), shapes(each.shape for each in sheets)
+    region, rings = Region.of(places), shapes(each.shape for each in tiles)
     boundary = along_rings(rings, replace(grid, transform=_PIXELS.transform))
     patch = region.components(diagonal=True)
     clear = ~np.isin(patch, patch[region.runs_at((boundary[:, None] + _NEIGHBOURS).ravel())])
@@ -271,7 +269,7 @@ def _hold_a_centre(polygons: Sequence[QgsGeometry]) -> np.ndarray:
     return holds
 
 
-def _join_slivers(sheets: Sequence[_Sheet], progress: Progress) -> None:
+def _join_slivers(tiles: Sequence[_Tile], progress: Progress) -> None:
     """A piece that holds no pixel's centre joins a neighbour. Alone, it would label the pixel under it."""
 
     def sort_out(polygons: list[QgsGeometry]) -> list[QgsGeometry]:
@@ -280,14 +278,14 @@ def _join_slivers(sheets: Sequence[_Sheet], progress: Progress) -> None:
         slivers, polygons[:] = list(compress(polygons, ~holds)), compress(polygons, holds)
         return slivers
 
-    groups = [polygons for each in sheets for polygons in each.overlaid.values()]
+    groups = [polygons for each in tiles for polygons in each.overlaid.values()]
     slivers = [sliver for polygons in progress.cancel_only.over(groups) for sliver in sort_out(polygons)]
     for polygons in progress.cancel_only.over(groups):
         near = np.array(list(map(QgsGeometry.collectGeometry(polygons).boundingBoxIntersects, slivers)), bool)
         if polygons and near.any():
             polygons[:] = merged([*polygons, *compress(slivers, near)])
             slivers = [*compress(slivers, ~near), *sort_out(polygons)]
-    for each in sheets:
+    for each in tiles:
         each.overlaid = {number: polygons for number, polygons in each.overlaid.items() if polygons}
 
 

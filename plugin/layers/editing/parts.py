@@ -29,7 +29,7 @@ class Part:
     feature: int  # index into the labels
     name: str
     geometry: QgsGeometry  # single, in the labels' CRS
-    sheet: str = ""  # a polygon that is cut very finely is first divided into sheets, each a row of the output
+    tile: str = ""  # a polygon that is cut very finely is first divided into tiles, each a row of the output
 
 
 @dataclass(frozen=True)
@@ -52,14 +52,14 @@ class Edited:
         return cls(parts_of(labels))
 
     def rows(self, labels: Labels, attributes: Callable[[int, str], list[Any]], progress: Progress) -> Iterator[Row]:
-        """One row for each feature, class and sheet. `attributes` makes its values from the first two."""
+        """One row for each feature, class and tile. `attributes` makes its values from the first two."""
         grouped: dict[tuple[int, str, str], list[Part]] = defaultdict(list)
         for part in self.parts:
-            grouped[part.feature, part.name, part.sheet].append(part)
-        for index, name, sheet in progress.over(list(grouped)):
+            grouped[part.feature, part.name, part.tile].append(part)
+        for index, name, tile in progress.over(list(grouped)):
             geometry, own = (
                 QgsGeometry(labels.geometries[index]),
-                [part.geometry for part in grouped[index, name, sheet]],
+                [part.geometry for part in grouped[index, name, tile]],
             )
             yield (
                 assembled(own, int(geometry.wkbType())) if index in self.changed else geometry,
