@@ -7,7 +7,7 @@ from qgis.core import QgsApplication, QgsProcessingModelAlgorithm
 from support import ROOT
 from support.command import Profile
 from support.files import read_raster
-from support.scene import WRONG, make_cube
+from support.scene import WRONG, make_cube, run
 
 # Users keep their own copies of the models that 0.2.0 shipped.
 FOLDERS = pytest.mark.parametrize(
@@ -71,3 +71,12 @@ def test_the_sulfur_study_runs_from_the_command_line(scene, inputs, models):
     ):
         assert words in report
     assert read_raster(inputs["classify:Map"])[0][0, ::20].tolist() == [1, 3, 2]
+
+
+def test_the_sulfur_study_maps_the_rare_class_that_the_literal_formula_scores_low(scene):
+    sample = run("sample", IMAGE=scene.path(".tif"), OUTPUT=scene.path(".gpkg"))
+    inputs = {"INPUT": sample["IMAGE"], "LABELS": sample["OUTPUT"], "CLASS_FIELD": "class", "TARGET": "sulfur"}
+    outputs = {name: scene.path(".tif") for name in ("pwem:Confidence", "classify:Map")}
+    run("Sulfur study", **inputs, **outputs, **{"evaluate:Report": scene.path(".html")})
+    bright_sulfur = np.count_nonzero(read_raster(outputs["classify:Map"]) == 1)
+    assert 150 < bright_sulfur < 400

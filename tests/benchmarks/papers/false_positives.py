@@ -90,7 +90,7 @@ def rows(data, scenes, seeds, options):
     real = []
     for name in scenes:
         scene = cases.load(data, name)
-        real.append(changes(np.mean([real_case(scene, seed, options) for seed in seeds], axis=0)))
+        real.append(changes(np.mean([real_case(scene, seed, options) for seed in seeds], axis=0))[:, :3])
     yield cells(f"Held-out labels, mean of {len(scenes)} real scenes", np.nanmean(real, axis=0), 1)
     yield cells("Unlabelled ground of those scenes", np.nanmean(real, axis=0), 2)
     sulfur = changes(simulated_sulfur(seeds[0], options))
