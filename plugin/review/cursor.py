@@ -19,7 +19,7 @@ from .history import History
 from .queue import Entry, Item, ItemKey, Items, Picked, Queue, State, View, state_of
 from .rescoring import Round
 from .spectra import ClassSignature, Pixels
-from .verdict import Verdict, whole_label
+from .verdict import Verdict, only_label, whole_label
 
 _NO_SUSPECT = "This pixel is not among the suspects."
 _NO_LONGER_SUSPECT = "The labels have been scored again, and this is no longer among the suspects."
@@ -319,7 +319,11 @@ class Cursor:
                 self.go(slot)
         elif self.drawn is not None:
             if len(self.drawn) and self.state(self._chosen[-1]) is State.OPEN:
-                self._show_drawn(self.drawn, self.queue.first_item_among(self.drawn))
+                doubted = self._chosen[-1].item.assessment not in (
+                    Assessment.SUPPORTED.value,
+                    Assessment.UNSCORED.value,
+                )
+                self._show_drawn(self.drawn, self.queue.first_item_among(self.drawn), doubted)
         elif self.picked:
             self._chosen = [each if each.pixel is None else self._entry_at(each.pixel) for each in self._chosen]
         else:
@@ -327,10 +331,20 @@ class Cursor:
             self.go(self.slot)
             self.scope = scope or self.scope
 
-    def _show_drawn(self, rows: np.ndarray, item: Item | None) -> None:
-        item = item or whole_label(rows, self._given(rows[0]), self.confidence[rows], self.support[rows])
+    def _show_drawn(self, rows: np.ndarray, item: Item | None, doubted: bool = False) -> None:
+        """A large label can support itself in scores that include it. So those never overrule a doubt about it."""
+        if item is None:
+            assessment = assess(self.confidence[rows], self.support[rows], is_suspect=False)
+            if doubted and assessment is Assessment.SUPPORTED:
+                assessment = Assessment.CANNOT_TELL
+            item = whole_label(rows, self._given(rows[0]), assessment)
+        if item.kind == Picked.LABEL and item.assessment != Assessment.UNSCORED.value and self._is_alone(rows):
+            item = only_label(rows, item.given)
         self._choose([Entry(item)], picked=True)
         self.drawn = rows
+
+    def _is_alone(self, rows: np.ndarray) -> bool:
+        return bool(np.count_nonzero(self.states.label == self.states.label[rows[0]]) <= len(rows))
 
     def _outdated(self, changed: np.ndarray | None) -> np.ndarray:
         """A mask of the items in labels that a mask of rows picks, and of the overlaps with those labels."""

@@ -19,6 +19,7 @@ _REASONS = {
     Assessment.CANNOT_TELL: "The imagery neither supports nor contradicts “{}” here.",
     Assessment.PROBABLY_WRONG: "The imagery does not fit “{}” here.",
 }
+_ALONE = "No other label has the class “{}”. Draw one in another place, so that they can be compared."
 _UNSCORED = "It is being scored with the other labels."
 
 
@@ -40,14 +41,18 @@ def verdict_on(samples: Samples, model: Model | None) -> Verdict:
     classes = model.samples.classes
     as_in_model = replace(samples, classes=classes, label=np.full(len(rows), classes.index(given)))
     suspects = Items.of_suspects(scores.suspects[:1], as_in_model)
-    item = suspects[0] if len(suspects) else whole_label(rows, given, scores.confidence, scores.support)
+    assessment = assess(scores.confidence, scores.support, is_suspect=False)
+    item = suspects[0] if len(suspects) else whole_label(rows, given, assessment)
     return Verdict(samples, item, scores.confidence, scores.support)
 
 
-def whole_label(rows: np.ndarray, given: str, confidence: np.ndarray, support: np.ndarray) -> Item:
-    """One that holds no suspect. `confidence` and `support` are those of its rows."""
-    assessment = assess(confidence, support, is_suspect=False)
+def whole_label(rows: np.ndarray, given: str, assessment: Assessment) -> Item:
+    """One that holds no suspect."""
     return Item(rows, given, "", Picked.LABEL.value, _REASONS[assessment].format(given), assessment.value)
+
+
+def only_label(rows: np.ndarray, given: str) -> Item:
+    return replace(whole_label(rows, given, Assessment.CANNOT_TELL), reason=_ALONE.format(given))
 
 
 class LikeClasses(NamedTuple):

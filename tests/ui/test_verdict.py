@@ -5,14 +5,16 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from qgis.core import QgsGeometry
+from osgeo import gdal
+from qgis.core import QgsCoordinateTransform, QgsGeometry, QgsPointXY
 from qgis.gui import QgsMapToolEdit
 from qgis.PyQt.QtCore import Qt
 
 from second_opinion.plugin.core.detectors.check import check_label
+from second_opinion.plugin.core.enums import Support
 from second_opinion.plugin.review import verdict
 from support.dock import CORNER, WRONG_BOX, classes_at, wait
-from support.files import box, point
+from support.files import TRANSFORM, box, point
 
 IN_BASALT, ACROSS_THE_CONTACT = box(3, 34, 10, 3), box(8, 34, 16, 3)  # granite begins at column 20
 
@@ -104,6 +106,27 @@ def test_a_new_class_waits_for_the_scores_and_is_not_called_right(drawing):
     assert card(drawing)[0] in ("Cannot tell", "Worth a glance", "Probably wrong")
 
 
+def test_the_only_label_of_a_class_cannot_support_itself(analyst, scene):
+    analyst.find(scene.raster, scene.write_labels(scene.features[:8]))
+    analyst.draw(box(41, 1, 18, 40), "shale")
+    analyst.settle()
+    assert (card(analyst)[0], "No other label" in analyst.page.card.reason.text()) == ("Cannot tell", True)
+    analyst.draw(box(42, 43, 16, 4), "shale")
+    analyst.settle()
+    assert card(analyst)[0] == "Fits its class"
+
+
+def test_scores_that_include_a_label_do_not_overrule_a_doubt_about_it(drawing, monkeypatch):
+    def undecided(*arguments):
+        scores = check_label(*arguments)
+        return replace(scores, support=np.full_like(scores.support, Support.CANNOT_TELL))
+
+    monkeypatch.setattr(verdict, "check_label", undecided)
+    drawing.draw(IN_BASALT, "basalt")
+    drawing.settle()
+    assert (set(drawing.cursor.support[drawing.cursor.drawn]), card(drawing)[0]) == ({Support.SUPPORTED}, "Cannot tell")
+
+
 def test_a_label_off_the_raster_or_deleted_again_leaves_no_verdict(drawing):
     drawing.draw(box(100, 100, 3, 3), "basalt")
     drawing.settle()
@@ -121,6 +144,47 @@ def test_n_returns_to_the_place_in_the_queue(dock):
     dock.settle()
     dock.press("n")
     assert dock.pixels == CORNER
+
+
+def test_a_cut_that_would_split_a_single_part_feature_is_a_decision(analyst, scene):
+    gdal.VectorTranslate(path := scene.path(".gpkg"), scene.labels, geometryType="POLYGON")
+    scene.cube[:, 34:37, 8:11] = scene.cube[:, 34:37, 28:31]
+    analyst.find(scene.write_raster(scene.cube), path)
+    analyst.draw(box(1, 34, 17, 3), "basalt")
+    analyst.settle()
+    analyst.press("q")
+    (decision,) = analyst.cursor.history.decisions
+    assert (decision.action.value, decision.pixels, analyst.labels.undoStack().count()) == ("exclude", 9, 1)
+
+
+@pytest.mark.parametrize("ending", [".shp", ".gpkg"])
+def test_an_invalid_polygon_in_another_crs_is_cut_and_saved(analyst, scene, ending):
+    gdal.VectorTranslate(path := scene.path(ending), scene.labels, dstSRS="EPSG:4326", geometryType="MULTIPOLYGON")
+    analyst.find(scene.raster, path)
+    corners = [(1, 34), (6, 38), (24, 38), (24, 34), (6, 34), (1, 38), (1, 34)]  # its left end is twisted
+    shape = QgsGeometry.fromMultiPolygonXY([[[QgsPointXY(*gdal.ApplyGeoTransform(TRANSFORM, *xy)) for xy in corners]]])
+    shape.transform(QgsCoordinateTransform(analyst.raster.crs(), analyst.labels.crs(), analyst.project))
+    analyst.draw(shape.asWkt(), "basalt")
+    analyst.settle()
+    count = len(analyst.cursor.samples)
+    analyst.press("q")
+    assert analyst.labels.commitChanges()
+    analyst.settle()
+    assert (count - len(analyst.cursor.samples), analyst.cursor.history.done) == (16, [])
+
+
+def test_shapes_that_are_tiny_or_partly_off_the_raster_masked_or_without_data(analyst, scene):
+    scene.cube[:, 34:37, :8] = np.nan
+    mask = analyst.add(scene.write_labels([(box(40, 33, 20, 2), "cloud")]))
+    analyst.find(scene.write_raster(scene.cube), scene.labels, MASK=mask.id())
+    for wkt, name, pixels in [
+        (box(30.1, 35.1, 0.2, 0.2), "granite", 1),
+        (IN_BASALT, "basalt", 15),
+        (box(54, 34, 20, 3), "shale", 12),
+    ]:
+        analyst.draw(wkt, name)
+        analyst.follow()
+        assert (len(analyst.cursor.drawn), card(analyst)[0]) == (pixels, "Fits its class")
 
 
 def test_a_point(analyst, scene):

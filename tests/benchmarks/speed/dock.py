@@ -3,6 +3,7 @@
 import os
 import tempfile
 import time
+from functools import partial
 from itertools import cycle
 from pathlib import Path
 
@@ -90,17 +91,13 @@ def keys_while_scoring(analyst):
 
 def verdicts(analyst):
     """From the end of the edit to the painted verdict and outline."""
-    model, top, times = analyst.review.model, analyst.raster.height() - FREE + 5, []
+    model, top, times, seen = analyst.review.model, analyst.raster.height() - FREE + 5, [], []
+    model.changed.connect(lambda: model.session.drawn in (None, *seen) or seen.append(model.session.drawn))
     analyst.labels.startEditing()
     for number, seconds in enumerate(PAUSES * 2):
-        shape = box(number * DRAWN, top, DRAWN, DRAWN)
-        times.append(
-            timed(
-                lambda shape=shape: analyst.draw(shape, "unit 0"),
-                lambda shown=model.session._drawn: model.session.drawn not in (None, shown),
-            )
-        )
-        if np.isnan(model.session.drawn.verdict.confidence).all():
+        draw = partial(analyst.draw, box(number * DRAWN, top, DRAWN, DRAWN), "unit 0")
+        times.append(timed(draw, lambda: len(seen) > len(times)))
+        if np.isnan(seen[-1].verdict.confidence).all():
             raise SystemExit("The label got no verdict.")
         pause(seconds)
     return times
