@@ -12,7 +12,7 @@ from ..core.imagery import NativeImagery
 from ..core.samples import Samples, place
 from .assessment import NO_SUPPORT, Assessment, assess
 from .queue import Item, Items, Picked
-from .spectra import Pixels
+from .spectra import ClassSignature, Pixels, nearest_classes, spread
 
 _REASONS = {
     Assessment.SUPPORTED: "The imagery supports “{}” here.",
@@ -60,10 +60,20 @@ class LikeClasses(NamedTuple):
     foreign: bool  # it is far from all of them
 
 
-def like_classes(pixel: Pixels, model: Model) -> LikeClasses:
-    found = model.likeness(pixel.spectra[:1], np.array([pixel.scene]), pixel.row[:1], pixel.col[:1])
-    shares = sorted(zip(model.samples.classes, found.probability[0].tolist()), key=lambda pair: -pair[1])
-    return LikeClasses(dict(shares), bool(found.foreign[0]))
+def like_classes(pixels: Pixels, model: Model) -> LikeClasses:
+    """On average over the pixels."""
+    row, col = spread(pixels.row), spread(pixels.col)
+    found = model.likeness(pixels.spectra, np.full(len(row), pixels.scene), row, col)
+    shares = sorted(zip(model.samples.classes, found.probability.mean(axis=0).tolist()), key=lambda pair: -pair[1])
+    return LikeClasses(dict(shares), bool(found.foreign.mean() > 0.5))
+
+
+def likeliest_class(pixels: Pixels, signatures: dict[str, ClassSignature], model: Model | None) -> str:
+    """By the model if it has all these classes, and otherwise by the classes' medians. It may be empty."""
+    has_places = len(pixels.spectra) == len(spread(pixels.row))  # none was dropped for having no data
+    if model and has_places and set(model.samples.classes) == set(signatures):
+        return next(iter(like_classes(pixels, model).shares))
+    return next(iter(nearest_classes(pixels.spectra, signatures)), "")
 
 
 def _with_native_pixels(samples: Samples, model: Model) -> Samples:

@@ -85,7 +85,7 @@ class Session:
         self.matched.tell(progress)
         scored = self._first_round(progress.part(0.4, 1))
         warn_not_assessed(scored.not_assessed, progress)
-        self._table_errors = TableErrors(self.source, self.locator).find(scored.signatures)
+        self._table_errors = TableErrors(self.source, self.locator).find(scored.signatures, scored.model)
         self._keep(scored)
         resume(cursor, scored, review.bookmark, settings.method, self.locator)
         _prepare_for_keys(self.source)
@@ -209,7 +209,7 @@ class Session:
     def updating(self, edits: HandEdits) -> Callable[[Progress], Update]:
         """Work for another thread, whose result goes to `take`. It also reads the review file again."""
         before, revision, old = self.source, self.file.revision, self.cursor.history
-        done, redoable, confidence = list(old.done), list(old.undone), self.cursor.confidence
+        done, redoable, confidence, model = list(old.done), list(old.undone), self.cursor.confidence, self.model
         decided = Decided(
             old.decisions, [each for step in redoable[::-1] for each in step.decisions], self._all_undone()
         )
@@ -238,7 +238,8 @@ class Session:
             is_new = np.ones(len(samples) + 1, bool)
             is_new[labels.moved] = False
             _prepare_for_keys(source)
-            errors = TableErrors(source, locator, known_errors).find(found)
+            same_bands = source.sampled.band_indices == before.sampled.band_indices
+            errors = TableErrors(source, locator, known_errors).find(found, model if same_bands else None)
             return Update(
                 revision=revision,
                 labels=labels,

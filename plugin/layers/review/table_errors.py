@@ -15,11 +15,13 @@ import numpy as np
 from qgis.core import QgsGeometry, QgsRectangle, QgsUnitTypes
 
 from ...core.classes import class_name
+from ...core.detectors.check import Model
 from ...core.errors import SecondOpinionError
 from ...core.messages import counted
 from ...data.grid import Grid
 from ...review.queue import Item
-from ...review.spectra import ClassSignature, Pixels, nearest_classes
+from ...review.spectra import ClassSignature, Pixels
+from ...review.verdict import likeliest_class
 from ..editing.label_table import LabelTable
 from ..fields import plain
 from ..geometry import Projector, to_wkb
@@ -118,11 +120,11 @@ class TableErrors:
         same_bands = (each for each in earlier if each.pixels and each.pixels.spectra.shape[1] == source.band_count)
         self._earlier = {(each.item.id, to_wkb(each.geometry)): each.pixels for each in same_bands}
 
-    def find(self, signatures: dict[str, ClassSignature]) -> list[TableError]:
+    def find(self, signatures: dict[str, ClassSignature], model: Model | None) -> list[TableError]:
         """None for labels that are a copy, such as those of a class raster, since they cannot be mended here."""
         if self._table.source.is_copy:
             return []
-        return [*self._swapped(), *self._typos(), *self._without_class(signatures)]
+        return [*self._swapped(), *self._typos(), *self._without_class(signatures, model)]
 
     def _swapped(self) -> Iterator[TableError]:
         features = swapped_features(self._table, [stack.grid for stack in self._source.sampled.stacks])
@@ -150,7 +152,7 @@ class TableErrors:
                 item = replace(_item(TableKind.TYPO, rare, reason), given=rare, suggested=meant)
                 yield self._error(item, features, self._geometry(features))
 
-    def _without_class(self, signatures: dict[str, ClassSignature]) -> Iterator[TableError]:
+    def _without_class(self, signatures: dict[str, ClassSignature], model: Model | None) -> Iterator[TableError]:
         table, labels = self._table, self._table.labels
         empty = [
             i
@@ -168,8 +170,8 @@ class TableErrors:
         for index in empty:
             item = _item(TableKind.NO_CLASS, _digest(labels.geometries[index]), "It has no class, so it is left out.")
             error = self._error(item, [index], labels.geometries[index])
-            for nearest in nearest_classes(error.pixels.spectra, signatures)[:1] if error.pixels else ():
-                reason = f"{item.reason} Its pixels are nearest to “{nearest}”."
+            if error.pixels and (nearest := likeliest_class(error.pixels, signatures, model)):
+                reason = f"{item.reason} Its pixels are most like “{nearest}”."
                 error = replace(error, item=replace(item, suggested=nearest, reason=reason))
             yield error
 
