@@ -43,13 +43,19 @@ def without_spikes(spectra: np.ndarray) -> np.ndarray:
 def plotted_range(envelopes: Sequence[np.ndarray]) -> tuple[float, float]:
     """The lowest and highest value of (rows, bands) tables, less the few bands that would flatten all the others."""
     values = np.concatenate(envelopes)
-    lows, highs = (np.sort(each[np.isfinite(each)]) for each in (np.fmin.reduce(values), np.fmax.reduce(values)))
+    lows, highs = (each[np.isfinite(each)] for each in (np.fmin.reduce(values), np.fmax.reduce(values)))
     if not len(lows):
         return 0.0, 1.0
-    few = 0 if len(lows) < _MIN_FOR_A_SPIKE else max(1, len(lows) // 10)
-    low, high = lows[few], highs[-1 - few]
-    reach = (_FENCE if len(lows) < _MIN_HYPERSPECTRAL else _SPIKE) * (high - low) or np.inf
-    return float(lows[lows >= low - reach][0]), float(highs[highs <= high + reach][-1])
+    if len(lows) >= _MIN_HYPERSPECTRAL:
+        smooth = median_filter(np.array([lows, highs]), (1, _SPIKE_WINDOW), mode="mirror")
+        reach = _SPIKE * np.ptp(smooth) or np.inf
+        low, high = min(smooth.min() - reach, 0), smooth.max() + reach  # an absorption is never cut off, however narrow
+    else:
+        few = 0 if len(lows) < _MIN_FOR_A_SPIKE else max(1, len(lows) // 10)
+        low, high = np.sort(lows)[few], np.sort(highs)[-1 - few]
+        reach = _FENCE * (high - low) or np.inf
+        low, high = low - reach, high + reach
+    return float(lows[lows >= low].min()), float(highs[highs <= high].max())
 
 
 def _upper_hull(x: np.ndarray, spectra: np.ndarray) -> np.ndarray:

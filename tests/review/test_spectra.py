@@ -1,7 +1,7 @@
 import numpy as np
 from scipy.spatial import ConvexHull
 
-from second_opinion.plugin.review.spectra import Axis, Spectra, SpectrumView, remove_continuum
+from second_opinion.plugin.review.spectra import Axis, Spectra, SpectrumView, plotted_range, remove_continuum
 
 
 def test_the_continuum_is_the_upper_convex_hull():
@@ -34,3 +34,14 @@ def test_a_band_without_a_wavelength_shows_in_the_standardised_view():
     view = spectra.first_view
     assert (spectra.axis(SpectrumView.VALUES).x.tolist(), spectra.axis(view).x.tolist()) == ([500, 600], [1, 2, 3])
     np.testing.assert_allclose(spectra.envelope(values, view, spectra.axis(view)).T, [[-1.28, 0, 1.28]] * 3, atol=0.1)
+
+
+def test_a_spike_flattens_neither_the_plot_nor_the_continuum_and_an_absorption_shows_whole():
+    wavelengths = np.linspace(400, 2400, 100)
+    clean = 0.4 - 0.3 * np.exp(-(((wavelengths - 2200) / 30) ** 2)) + wavelengths / 20_000
+    spiked = np.where(np.arange(100) == 70, 9, clean)[None]
+    assert plotted_range([spiked]) == (clean.min(), clean.max())
+    spectra = Spectra(wavelengths.tolist(), range(100), clean[None])
+    axis = spectra.axis(SpectrumView.CONTINUUM)
+    with_spike, without = (spectra.envelope(each, SpectrumView.CONTINUUM, axis) for each in (spiked, clean[None]))
+    np.testing.assert_allclose(with_spike, without, atol=0.01)
