@@ -118,10 +118,11 @@ def test_a_bad_count_is_refused(count):
 
 class CountedReads:
     def __init__(self, cube):
-        self.imagery, self.pixels = ArrayImagery([cube]), []
+        self.imagery, self.pixels, self.corners = ArrayImagery([cube]), [], []
 
     def read(self, scene, top, left, height, width):
         self.pixels.append(height * width)
+        self.corners.append((top, left))
         return self.imagery.read(scene, top, left, height, width)
 
 
@@ -134,7 +135,8 @@ def test_a_large_scene_is_sampled_all_over(monkeypatch):
     reads = CountedReads(cube)
     sites = where(suggest_sites(labelled(cube, imagery=reads), TILES, 20))
     assert sum(reads.pixels) < 0.2 * cube[0].size
-    assert len(sites) == 20 and len({(row // 300, col // 300) for row, col in sites}) == 4
+    assert len({(top // 200, left // 200) for top, left in reads.corners if min(top, left) >= 0}) == 9
+    assert len(sites) == 20 and np.ptp(sites, axis=0).min() > 400
 
 
 def test_a_little_data_in_a_large_scene_is_found(monkeypatch):

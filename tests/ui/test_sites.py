@@ -9,7 +9,7 @@ from qgis.PyQt.QtTest import QTest
 from qgis.PyQt.QtWidgets import QFileDialog
 
 from support.dock import classes_at, wait
-from support.files import box, point, read_features
+from support.files import TRANSFORM, box, point, read_features
 from support.scene import HEIGHT, NAMES, run
 
 PLACES = [(20 * stripe + 6, row, stripe) for stripe in range(3) for row in (4, 38)]
@@ -215,3 +215,27 @@ def test_sites_on_a_class_raster_can_be_skipped_but_not_labelled(analyst, scene)
     sites = begin(analyst, scene, scene.write_raster(codes, nodata=0))
     analyst.press("1x")
     assert states(sites)[:2] == ["skipped", "to do"] and "cannot be edited" in analyst.page.card.reason.text()
+
+
+def test_a_label_on_a_further_scene_names_that_scene(analyst, scene):
+    beside = analyst.add(scene.write_raster(scene.cube[:, ::-1]), "later")
+    labels = scene.write_labels([(*each, "layer") for each in FEW], fields=("class", "date"))
+    analyst.find(scene.raster, labels, SCENES=[beside.id()], SCENE_FIELD="date")
+    sites = find_sites(analyst)
+    analyst.page.sites.chosen.emit(next(each.rank - 1 for each in sites.sites if each.site.scene == 1))
+    chosen = sites.current
+    analyst.press(true_key(sites))
+    analyst.settle()
+    assert classes_at(analyst.labels, chosen.site.col, chosen.site.row, "date") == ["later"]
+    assert chosen.state.value == "labelled"
+
+
+def test_the_outline_covers_native_pixels_of_an_upsampled_image_in_every_round(analyst, scene):
+    fine = (TRANSFORM[0], 10.0, 0.0, TRANSFORM[3], 0.0, -10.0)
+    analyst.find(scene.write_raster(scene.cube.repeat(3, 1).repeat(3, 2), transform=fine), scene.write_labels(FEW))
+    analyst.page.sites.count.setValue(1)
+    for _ in range(2):
+        site = find_sites(analyst).current
+        assert 10 < site.shape.area() / 30**2 < 25
+        analyst.press("1")
+        analyst.settle()

@@ -21,15 +21,17 @@ from .candidates import REACH, Candidates, Describer, SceneWindow, draw_candidat
 
 _CANDIDATES, _CANDIDATES_PER_SITE = 1500, 6
 _REFERENCES, _REFERENCES_PER_CLASS = 600, 8
-_BLOCK_WEIGHTS = (1.0, 0.8, 0.4, 1.3, 0.6)  # the pixel; then the means and the variances at each scale
-_POSITION_WEIGHT = 0.7
+_BLOCK_WEIGHTS = (1.0, 0.7, 0.6, 1.3, 0.9)  # the pixel; then the means and the variances at each scale
+_POSITION_WEIGHT = 0.6
 _SHRINKAGE = 1.0  # of the scatter within classes, which two polygons a class cannot estimate well
 _RIDGE = 0.1
-_DOUBT_SCALE = 0.5  # of the margin between the two likeliest classes, whose scores run from about 0 to 1
+_MIN_DOUBT = 0.02
+_DOUBT_POWER = 1.2
+_SHORTAGE_DOUBT, _UNLIKE_DOUBT = 0.1, 0.4  # at least, however clear the scores are
 _CONFUSED_FACTOR = 1.5
 _EVEN_SHARE = 0.4  # of the ground that looks like each class
-_LEEWAY = 1.0  # in the log of a local variance
-_SPACING = 0.5  # of that of a square grid of as many sites
+_LEEWAY = 1.4  # in the log of a local variance
+_SPACING = 0.75  # of that of a square grid of as many sites
 _UNLIKE_FACTOR = 2.0
 _FEW_LABELS = 5
 _NOWHERE = np.empty(0, np.int64)
@@ -93,10 +95,11 @@ def suggest_sites(
         references = samples.only(_reference_rows(samples, rng))
         features = describer.of_samples(references, progress.part(0.7, 0.85))
         model = _Model(references, features, candidates, describer.blocks)
-        # A class with far fewer labels than the others is easily overlooked, so it counts for more and as less covered.
+        # A class with far fewer labels than the others is easily overlooked, so it counts as doubtful and less covered.
         shortage = np.clip(np.median(labels) / 2 / np.maximum(labels, 1), 1, 4)[model.reasons.nearest]
-        need = candidates.area * np.exp(-model.margin / _DOUBT_SCALE) * shortage
-        fitness = candidates.room**2 * _evenness(candidates.features[:, describer.blocks[2]], model.likely)
+        doubt = np.max([model.doubt, _SHORTAGE_DOUBT * (shortage - 1), _UNLIKE_DOUBT * model.reasons.unlike], axis=0)
+        need = candidates.area * doubt
+        fitness = doubt * candidates.room**2 * _evenness(candidates.features[:, describer.blocks[2]], model.likely)
         width = (2 * REACH + 1) * max(map(describer.step, np.unique(candidates.scene)))
         spacing = _Spacing(candidates, skipped, max(_SPACING * np.sqrt(candidates.area.sum() / count), width), width)
         chosen = _cover(model.likeness, model.covered / shortage, need, fitness, spacing, count, progress.part(0.9, 1))
@@ -137,7 +140,8 @@ class _Model:
         self.covered = to_references[count:].max(axis=1)  # by the likest label
         gram, targets = to_references[:count] + _RIDGE * np.eye(count), np.eye(len(references.classes))[label]
         scores = product(to_references[count:], linalg.solve(gram, targets, assume_a="pos").astype(np.float32))
-        self.likely, self.margin = scores.argmax(axis=1), np.diff(np.sort(scores, axis=1)[:, -2:])[:, 0]
+        self.likely, shares = scores.argmax(axis=1), np.maximum(scores, 1e-12)
+        self.doubt = (1 + _MIN_DOUBT - shares.max(axis=1) / shares.sum(axis=1)) ** _DOUBT_POWER
         self.reasons = _Reasons.of(_whitened(features[:, blocks[1]], label), references)
 
 
@@ -195,7 +199,7 @@ def _evenness(log_variance: np.ndarray, likely: np.ndarray) -> np.ndarray:
     for rows in filter(len, members(likely)):
         usual = np.quantile(log_variance[rows], _EVEN_SHARE, axis=0)
         excess[rows] = np.maximum(log_variance[rows] - usual - _LEEWAY, 0).sum(axis=1)
-    return np.exp(-excess)
+    return np.exp(-(np.minimum(excess, 10) ** 2))
 
 
 class _Spacing:
