@@ -150,7 +150,8 @@ def _read_with_margin(sampled: Sampled, places: np.ndarray) -> tuple[np.ndarray,
     scenes, (row, col), imagery = np.unique(places // MAX_SIDE**2), row_and_col(places), sampled.samples.imagery
     if imagery is None or len(scenes) != 1:
         return None
-    stack = sampled.stacks[scene := int(scenes[0])]
+    scene = int(scenes[0])
+    stack = sampled.stacks[scene]
     margin = MARGIN if stack.native_pixel == (1, 1) else int((MARGIN + 2) * max(stack.native_pixel))
     if (int(np.ptp(row)) + 2 * margin) * (int(np.ptp(col)) + 2 * margin) * len(stack.bands) > _MAX_KEPT_VALUES:
         return None
