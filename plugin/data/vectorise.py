@@ -56,6 +56,8 @@ class Region:
         """A number for each run, from 0 in order of first appearance, which the runs that are joined share."""
         first = np.searchsorted(self.end, self.start + MAX_SIDE - diagonal, side="right")
         counts = np.searchsorted(self.start, self.end + MAX_SIDE + diagonal) - first
+        if counts[:-1].all():  # each run leads down to the last, as in most small shapes
+            return np.zeros(len(first), np.int32)
         below = ranges(first, counts)
         links = sparse.csr_matrix((np.ones(len(below)), below, np.r_[0, np.cumsum(counts)]), (len(first),) * 2)
         return connected_components(links, directed=False)[1]

@@ -46,11 +46,16 @@ class ScoredLabels:
     @classmethod
     def of(cls, classes: Sequence[str], places: np.ndarray, label: np.ndarray, confidence: np.ndarray) -> ScoredLabels:
         """`places` ascend."""
-        order = np.argsort(label.astype(np.uint16), kind="stable")
-        keys, shared = class_keys(places, label)[order], in_longer_runs(run_starts(places))[order]
-        firsts = np.flatnonzero(run_starts(keys - np.arange(len(keys))))
-        lengths = np.diff(firsts, append=len(keys))
-        return cls(np.array(classes, str), keys[firsts], lengths, keys[shared], confidence[order[shared]])
+        breaks = run_starts(label)
+        breaks[1:] |= np.diff(places) != 1
+        firsts, shared = np.flatnonzero(breaks), np.flatnonzero(in_longer_runs(run_starts(places)))
+        order, shared = np.argsort(label[firsts], kind="stable"), shared[np.argsort(label[shared], kind="stable")]
+        starts, lengths = class_keys(places[firsts], label[firsts])[order], np.diff(firsts, append=len(places))[order]
+        before = np.cumsum(lengths) - lengths
+        joined = np.flatnonzero(run_starts(starts - before))  # an overlap has broken its runs into single pixels
+        lengths = np.diff(before[joined], append=len(places))
+        keys = class_keys(places[shared], label[shared])
+        return cls(np.array(classes, str), starts[joined], lengths, keys, confidence[shared])
 
     @classmethod
     def from_text(cls, text: str) -> ScoredLabels:
@@ -90,8 +95,8 @@ def write_confidence(
     progress: Progress,
 ) -> None:
     """Where several values fall on one pixel, in an overview too, the lowest is written."""
-    known = ~np.isnan(confidence)
-    row, col, confidence = row[known], col[known], confidence[known]
+    if not (known := ~np.isnan(confidence)).all():
+        row, col, confidence = row[known], col[known], confidence[known]
     with new_geotiff(path, grid, 1, gdal.GDT_Float32, NODATA) as dataset:
         dataset.SetMetadata(dict(metadata))
         dataset.SetMetadataItem(SCORED_LABELS[0], labels.to_text(), SCORED_LABELS[1])

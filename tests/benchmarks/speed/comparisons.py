@@ -58,8 +58,12 @@ def clean(files_of, folder):
 
 
 def evaluate(files_of, folder):
-    ours, other, _ = _beside_release("evaluate", files_of(scenes.HYPERSPECTRAL), folder)
-    yield _row("`evaluate`, 224 bands", "release 0.2.0", ours, other, 5)
+    """Release 0.2.0 always studied one target. Without one, all classes are now compared with the spatial forest."""
+    files = files_of(scenes.HYPERSPECTRAL)
+    ours, other, _ = _beside_release("evaluate", files, folder, TARGET="unit 0")
+    yield _row("`evaluate` of one class, 224 bands", "release 0.2.0", ours, other, 5)
+    ours = measure("evaluate", parameters_for("evaluate", files.raster, files.labels, folder))
+    yield _row("`evaluate` of all classes, 224 bands", "release 0.2.0, one class", ours, other, 5)
 
 
 def suggest(files_of, folder):
@@ -92,8 +96,10 @@ def _beside_script(algorithm, files, script, folder):
     return ours, min(times), _precision(files, [parameters["OUTPUT"], theirs])
 
 
-def _beside_release(algorithm, files, folder):
-    now, then = (parameters_for(algorithm, files.raster, files.labels, tempfile.mkdtemp(dir=folder)) for _ in range(2))
+def _beside_release(algorithm, files, folder, **options):
+    now, then = (
+        parameters_for(algorithm, files.raster, files.labels, tempfile.mkdtemp(dir=folder)) | options for _ in range(2)
+    )
     release = rivals.release_0_2_0(tempfile.mkdtemp(dir=folder))
     times = measure(algorithm, now), measure(algorithm, then, source=release).seconds
     return *times, [each.get("OUTPUT") for each in (now, then)]
