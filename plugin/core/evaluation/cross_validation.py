@@ -29,7 +29,7 @@ _TREES_BY_SCALE = (24, 8, 12)  # of the spatial forest; the first stand alone in
 _IMPORTANCE_TREES = 16
 PIXEL_ALONE = Blend((0,), 0.0)
 _TURNS = ((2, 0, 2, 1), (1, 0), (0,))  # the first of each is the usual one; some trees always keep edges sharp
-_PRIORS = (0.3, 0.0)
+_PRIORS = (0.25, 0.0)
 _TIE = 0.005  # in Brier score
 _MISSED = 0.2  # a class with a lower recall is all but missed
 
@@ -144,7 +144,7 @@ class CrossValidation:
         """The blend, by the Brier score on the held-out labels, and its predictions.
 
         The pixel alone wins a tie, since it keeps thin units sharp. A few dozen polygons cannot rank blends that are
-        close, so the others must beat the usual one by a standard error.
+        close, so the others must beat the usual one by two standard errors.
         """
         label, importance = self.samples.label, self._importance(weight)
         trials = [(fold, self._votes(fold, label, weight, stage)) for fold, stage in progress.split(self.folds)]
@@ -163,7 +163,7 @@ class CrossValidation:
 
         def sure_gain(blend: Blend) -> float:
             gain = losses[Blend(_TURNS[0], priors[0])] - losses[blend]
-            return float(gain.sum() - gain.std() * len(gain) ** 0.5)
+            return float(gain.sum() - 2 * gain.std() * len(gain) ** 0.5)
 
         chosen = max(losses, key=sure_gain)
         if losses[PIXEL_ALONE].sum() <= losses[chosen].sum() + _TIE:

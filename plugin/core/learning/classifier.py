@@ -106,7 +106,7 @@ class Classifier:
 class TrainingSet:
     """The pixels that are trained on."""
 
-    rows: np.ndarray  # indices into the samples, class after class
+    rows: np.ndarray  # indices into the samples, class after class; pseudo-labels follow, and have none
     classes: np.ndarray  # the indices of the samples' classes that have any weight
     label: np.ndarray  # index into `classes`
     weight: np.ndarray  # gives each class its full weight again

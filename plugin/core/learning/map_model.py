@@ -14,7 +14,10 @@ from ..samples import Samples
 from .classifier import Classifier, Training, TrainingSet, train
 from .local_prior import LocalPrior
 from .novelty import Novelty
+from .self_training import with_pseudo_labels
 from .spatial_forest import Blend, Features, SpatialForest, grow
+
+_FIRST_TREES = 36
 
 
 @dataclass(frozen=True)
@@ -81,7 +84,14 @@ def _spatial_forest(
         table = trial.table[np.searchsorted(trial.rows, chosen.rows)]
     else:
         table = features.of_samples(samples.only(chosen.rows), progress.part(0, 0.3))
+    classes = tuple(samples.classes[index] for index in chosen.classes)
     widths = [features.widths[blend.turns[index % len(blend.turns)]] for index in range(training.trees)]
-    forest = grow(table, chosen, weight[chosen.rows], widths, training, progress.part(0.3, 1))
-    prior = LocalPrior.fit(trial.places[chosen.rows], chosen.label, chosen.weight)
-    return SpatialForest(tuple(samples.classes[index] for index in chosen.classes), features, blend, forest, prior)
+    prior, given = LocalPrior.fit(trial.places[chosen.rows], chosen.label, chosen.weight), weight[chosen.rows]
+    if blend.scales and not training.balanced:  # the map's own classes would undo the balance
+        first = grow(table, chosen, given, widths[:_FIRST_TREES], training, progress.part(0.3, 0.4))
+        model = SpatialForest(classes, features, blend, first, prior)
+        table, chosen, given = with_pseudo_labels(
+            model, samples, table, chosen, given, training.seed, progress.part(0.4, 0.5)
+        )
+    forest = grow(table, chosen, given, widths, training, progress.part(0.5, 1))
+    return SpatialForest(classes, features, blend, forest, prior)

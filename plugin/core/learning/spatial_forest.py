@@ -21,7 +21,7 @@ from .local_prior import LocalPrior
 MAX_BANDS = 40  # that the trees see as they are, beside the components
 _TREE_PIXELS = 12_000
 _MIN_CLASS_PIXELS = 300  # in a tree, however many classes there are
-_MAX_MIN_LEAF = 4  # pixels; less where a class has few
+_MAX_MIN_LEAF = 6  # pixels; less where a class has few
 _FLOOR = 0.005  # of a class's vote, so that the prior acts on every class
 _TREES_PER_STEP = 12
 _DECIDED = 2.2  # the lead of the mean vote, times the root of the number of trees, at which more trees change nothing
@@ -104,7 +104,7 @@ def grow(
     training: Training,
     progress: Progress,
 ) -> Forest:
-    """One tree for each of `widths`, on that many of the first columns. The arrays hold the rows of `chosen`.
+    """One tree for each of `widths`, on that many of the first columns. The arrays hold the pixels of `chosen`.
 
     A deep tree gives every label its own leaves, whatever its weight. So a light label is also left out of most trees.
     """
@@ -114,7 +114,7 @@ def grow(
     chance = np.minimum(max(_TREE_PIXELS / len(sizes), _MIN_CLASS_PIXELS) / sizes, 1)[chosen.label]
     chance *= np.minimum(given_weight / np.quantile(given_weight, 0.75), 1)
     chance[np.lexsort((chance, chosen.label))[np.cumsum(sizes) - 1]] = 1  # every tree knows every class
-    leaf = int(np.clip(sizes.min() // 10, 1, _MAX_MIN_LEAF))
+    leaf = int(np.clip(sizes.min() // 6, 1, _MAX_MIN_LEAF))
 
     def one(index: int) -> Any:
         rng = np.random.default_rng([training.seed, index])
@@ -153,6 +153,9 @@ class SpatialForest:
     ) -> np.ndarray:
         """(pixels, classes) for pixels that lie close together. Each is the same whichever others are asked with it."""
         x = self.features.in_tile(spectra, imagery if self.blend.scales else None, scene, row, col)
+        return self.of_features(x, scene, row, col)
+
+    def of_features(self, x: np.ndarray, scene: int, row: np.ndarray, col: np.ndarray) -> np.ndarray:
         prior = self.prior.in_tile(scene, row, col) ** np.float32(self.blend.prior) if self.blend.prior else None
         found, rows = np.empty((len(x), len(self.classes)), np.float32), np.arange(len(x))
         total = np.zeros_like(found)
