@@ -1,4 +1,4 @@
-"""One round of self-training. People label clear ground, so the forest also learns from the ground around the labels."""
+"""One round of self-training. People label clear ground, so the forest also learns from the pixels around it."""
 
 from __future__ import annotations
 
