@@ -27,14 +27,14 @@ Rings = list[bytes]  # of one polygon, as WKB, the outer one first
 
 
 @dataclass(frozen=True)
-class Region:
+class PixelSet:
     """Pixels as runs along rows, in order and never touching. Places are those of `core.samples.place`."""
 
     start: np.ndarray
     end: np.ndarray  # the place after the run's last pixel
 
     @classmethod
-    def of(cls, places: np.ndarray) -> Region:
+    def of(cls, places: np.ndarray) -> PixelSet:
         """From ascending places, each given once."""
         firsts = np.flatnonzero(run_starts(places - np.arange(len(places))))
         return cls(places[firsts], places[firsts] + np.diff(firsts, append=len(places)))
@@ -43,14 +43,14 @@ class Region:
     def scene(self) -> np.ndarray:
         return _scene(self.start)
 
-    def inverse(self) -> Region:
+    def inverse(self) -> PixelSet:
         """On each scene, the other pixels of its bounding box, with a margin of one pixel all round."""
         firsts, line = np.flatnonzero(run_starts(self.scene)), self.start // MAX_SIDE
         heights = np.maximum.reduceat(line, firsts) - line[firsts] + 3
         rows = ranges(line[firsts] - 1, heights) * MAX_SIDE
         left = rows + np.repeat(np.minimum.reduceat(self.start % MAX_SIDE, firsts) - 1, heights)
         right = rows + np.repeat(np.maximum.reduceat(self.end % MAX_SIDE, firsts) + 1, heights)
-        return Region(np.sort(np.r_[left, self.end]), np.sort(np.r_[self.start, right]))
+        return PixelSet(np.sort(np.r_[left, self.end]), np.sort(np.r_[self.start, right]))
 
     def components(self, diagonal: bool = False) -> np.ndarray:
         """A number for each run, from 0 in order of first appearance, which the runs that are joined share."""
@@ -88,14 +88,14 @@ class Outlines:
         return grouped
 
 
-def trace(region: Region) -> Outlines:
+def trace(pixels: PixelSet) -> Outlines:
     """Each run has a left side, which a ring climbs, and a right side, which it descends."""
-    if not len(region.start):
-        return Outlines([], region.start)
-    component = region.components()
+    if not len(pixels.start):
+        return Outlines([], pixels.start)
+    component = pixels.components()
     runs = np.argsort(component, kind="stable")
     component = np.repeat(component[runs], 2)
-    top = np.column_stack([region.start[runs], region.end[runs]]).ravel()
+    top = np.column_stack([pixels.start[runs], pixels.end[runs]]).ravel()
     right = np.arange(len(top)) % 2
     begins, ends = top + MAX_SIDE * (1 - right), top + MAX_SIDE * right
     # Along a line between two rows, the corners of one component pair up in order. Where two of its pixels meet

@@ -24,7 +24,7 @@ from qgis.PyQt.QtGui import QTransform
 from ..core.samples import place
 from ..data.grid import Grid
 from ..data.rasterise import Shapes
-from ..data.vectorise import Region, multipolygon, trace
+from ..data.vectorise import PixelSet, multipolygon, trace
 
 POLYGONS = QgsWkbTypes.GeometryType.PolygonGeometry
 _FLAT_AND_STRAIGHT = {
@@ -144,7 +144,7 @@ def outline(grid: Grid, row: np.ndarray, col: np.ndarray) -> QgsGeometry:
     if len(row) == 1:
         shape = QgsGeometry.fromRect(QgsRectangle(int(col[0]), int(row[0]), int(col[0]) + 1, int(row[0]) + 1))
     else:
-        shape = from_wkb(multipolygon(trace(Region.of(np.unique(place(row, col)))).polygons))
+        shape = from_wkb(multipolygon(trace(PixelSet.of(np.unique(place(row, col)))).polygons))
     return from_pixels(grid, shape)
 
 

@@ -23,7 +23,7 @@ from ...core.progress import Progress
 from ...core.samples import MAX_SIDE, place, row_and_col
 from ...data.grid import Grid, Window
 from ...data.rasterise import along_line, along_rings, rasterise
-from ...data.vectorise import SCENE_PLACES, Region, Rings, multipolygon, trace, vertices, with_holes
+from ...data.vectorise import SCENE_PLACES, PixelSet, Rings, multipolygon, trace, vertices, with_holes
 from ..geometry import POLYGONS, flat, from_wkb, shapes, single_parts, to_wkb
 from .parts import Footprint, Part
 
@@ -214,7 +214,7 @@ def _cut_tiles(grid: Grid, tiles: Sequence[_Tile], owns: Sequence[np.ndarray], o
     outlines = defaultdict(list)
     for number in np.unique(group[~clear]).tolist():
         picked = places[~clear & (group == number)]
-        for index, polygons in trace(Region.of(_with_grazed(grid, own, picked))).by_scene().items():
+        for index, polygons in trace(PixelSet.of(_with_grazed(grid, own, picked))).by_scene().items():
             outlines[index].append((number, from_wkb(multipolygon(polygons))))
     for index, tile in enumerate(tiles):
         rest, left = tile.shape, _polygons(tile.shape)
@@ -226,13 +226,13 @@ def _cut_tiles(grid: Grid, tiles: Sequence[_Tile], owns: Sequence[np.ndarray], o
         tile.overlaid = {number: each for number, each in {tile.main: left, **tile.overlaid}.items() if each}
     if not clear.any():
         return
-    around = trace(Region.of(places[clear]).inverse())
+    around = trace(PixelSet.of(places[clear]).inverse())
     for index, ((_, *holes), *islands) in around.by_scene().items():
         tile, first = tiles[index], np.searchsorted(around.scene, index)
         tile.holes, tile.traced[tile.main] = holes, islands
         tile.beside_holes = around.inside[first + 1 : first + 1 + len(holes)] - index * SCENE_PLACES
     for number in () if only_main else np.unique(group[clear]).tolist():
-        for index, polygons in trace(Region.of(places[clear & (group == number)])).by_scene().items():
+        for index, polygons in trace(PixelSet.of(places[clear & (group == number)])).by_scene().items():
             tiles[index].traced[number] = polygons
 
 
@@ -244,16 +244,16 @@ def _clear_of_boundary(grid: Grid, tiles: Sequence[_Tile], places: np.ndarray) -
     """A mask of the pixels whose patch neither touches nor surrounds a ring. Only an overlay gives heights to a cut."""
     if any(QgsWkbTypes.coordDimensions(each.shape.wkbType()) > 2 for each in tiles):
         return np.zeros(len(places), bool)
-    region, rings = Region.of(places), shapes(each.shape for each in tiles)
+    pixels, rings = PixelSet.of(places), shapes(each.shape for each in tiles)
     boundary = along_rings(rings, replace(grid, transform=_PIXELS.transform))
-    patch = region.components(diagonal=True)
-    clear = ~np.isin(patch, patch[region.runs_at((boundary[:, None] + _NEIGHBOURS).ravel())])
+    patch = pixels.components(diagonal=True)
+    clear = ~np.isin(patch, patch[pixels.runs_at((boundary[:, None] + _NEIGHBOURS).ravel())])
     if clear.any() and rings.ring[-1] > rings.part[-1]:
-        around = Region(region.start[clear], region.end[clear]).inverse()
+        around = PixelSet(pixels.start[clear], pixels.end[clear]).inverse()
         component, runs = around.components(), around.runs_at(boundary)
         enclosed = runs[~np.isin(component[runs], component[run_starts(around.scene)])]
-        clear &= ~np.isin(region.scene, around.scene[enclosed])
-    return np.repeat(clear, region.end - region.start)
+        clear &= ~np.isin(pixels.scene, around.scene[enclosed])
+    return np.repeat(clear, pixels.end - pixels.start)
 
 
 def _with_grazed(grid: Grid, own: np.ndarray, picked: np.ndarray) -> np.ndarray:
