@@ -81,6 +81,9 @@ def test_a_third_class_joins_the_evidence_and_one_key_enlarges_it(dock):
     wait(lambda: evidence.plot.width() > 1.5 * small)
     dock.press("ao", dock.page.enlarged)
     assert (len(dock.cursor.history.done), evidence.window()) == (1, dock.window)
+    dock.press("o", dock.page)
+    dock.page.enlarged.close()
+    assert (dock.page.enlarged.isVisible(), evidence.window()) == (False, dock.window)
 
 
 def test_one_key_puts_the_pictures_bands_on_the_map_and_leaves_the_layer_alone(dock):

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from qgis.PyQt.QtCore import Qt
-from qgis.PyQt.QtGui import QCloseEvent, QResizeEvent
-from qgis.PyQt.QtWidgets import QAction, QMenu, QSplitter, QTabWidget, QWidget
+from qgis.PyQt.QtGui import QResizeEvent
+from qgis.PyQt.QtWidgets import QAction, QDialog, QMenu, QSplitter, QTabWidget, QWidget
 
 from ..evidence.evidence_panel import EvidencePanel
 from ..widgets.basic import GAP, Line, column, menu_button, row, scrolling, tool_button
@@ -22,16 +22,17 @@ _LEEWAY = 7  # lines, so that a message does not rearrange the page
 _ENLARGED = 52, 38  # the width and height of the evidence in its own window, in lines of text
 
 
-class EvidenceWindow(QWidget):
+class EvidenceWindow(QDialog):
+    """QGIS's dark themes give a plain window no background."""
+
     def __init__(self, enlarge: QAction, parent: QWidget) -> None:
         super().__init__(parent, Qt.WindowType.Tool, windowTitle="Second Opinion: evidence")
         self._enlarge = enlarge
-        self.setAttribute(Qt.WidgetAttribute.WA_StyledBackground)  # or QGIS's dark themes leave it black
         self.setLayout(column(margin=GAP))
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.resize(*(lines * self.fontMetrics().height() for lines in _ENLARGED))
 
-    def closeEvent(self, _: QCloseEvent) -> None:
+    def reject(self) -> None:
         self._enlarge.setChecked(False)
 
 
