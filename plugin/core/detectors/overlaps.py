@@ -30,12 +30,17 @@ def with_overlaps(samples: Samples, scores: AnyScores) -> AnyScores:
     return replace(scores, suspects=sorted(in_turn, key=lambda suspect: suspect.probable is False))
 
 
-def _overlap_suspects(samples: Samples, confidence: np.ndarray) -> list[Suspect]:
+def conflicts(samples: Samples) -> np.ndarray:
+    """(pairs, 2) rows that give one pixel different classes."""
     places = place(samples.row, samples.col, samples.scene)
     order = np.argsort(places, kind="stable")
     again = np.flatnonzero(~run_starts(places[order]))
     pairs = np.column_stack([order[again - 1], order[again]])
-    pairs = pairs[samples.label[pairs[:, 0]] != samples.label[pairs[:, 1]]]
+    return pairs[samples.label[pairs[:, 0]] != samples.label[pairs[:, 1]]]
+
+
+def _overlap_suspects(samples: Samples, confidence: np.ndarray) -> list[Suspect]:
+    pairs = conflicts(samples)
     sides = np.column_stack([samples.feature[pairs], samples.label[pairs], samples.reviewed[pairs]])
     suspects = []
     for group in members(np.unique(sides, axis=0, return_inverse=True)[1].ravel()):

@@ -29,6 +29,12 @@ def means(group: np.ndarray, values: np.ndarray, count: int = 0) -> np.ndarray:
         return np.bincount(group, np.where(known, values, 0), count) / np.bincount(group, known, count)
 
 
+def quantiles(group: np.ndarray, values: np.ndarray, share: float) -> np.ndarray:
+    """For each group, the value that this share of its rows lie below. No group may be empty."""
+    size = np.bincount(group)
+    return values[np.lexsort((values, group))[np.cumsum(size) - size + (share * size).astype(int)]]
+
+
 def at_most(rows: np.ndarray, maximum: int, rng: np.random.Generator) -> np.ndarray:
     """A random `maximum` of the rows, in row order, or all of them where there are no more."""
     return rows if len(rows) <= maximum else np.sort(rng.choice(rows, maximum, replace=False))

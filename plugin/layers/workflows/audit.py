@@ -12,7 +12,6 @@ from qgis.core import QgsGeometry, QgsLineString, QgsWkbTypes
 from ...core.detectors.check import CheckScores, audit
 from ...core.enums import Support
 from ...core.messages import counted, listed
-from ...core.numerics.groups import rows_of
 from ...core.progress import Progress
 from ...data.write.legend import Legend, write_labelled_classes
 from ...report.check_report import CheckInputs, check_report
@@ -43,13 +42,22 @@ class Audit:
 
     @property
     def offset_message(self) -> str:
-        if not any(self.scores.offset):
-            return ""
-        (x, y), pixels = self.offset, float(np.hypot(*self.scores.offset))
-        return (
-            f"The labels are shifted as a whole. They fit the imagery better when they are moved by {x:+.6g} in x "
-            f"and {y:+.6g} in y, in the raster's map units. That is about {counted(round(pixels), 'pixel')}. Check "
-            "both CRSs, or move the labels, and check again. Suspects that this move would mend are not listed."
+        stacks, advice = self.scoring.sampled.stacks, "The estimate may be inexact, so check again afterwards."
+
+        def move(scene: int, offset: tuple[float, float]) -> str:
+            (x, y), pixels = stacks[scene].grid.to_map_move(*offset), counted(round(np.hypot(*offset)), "pixel")
+            return f"{x:+.6g} in x and {y:+.6g} in y, in the raster's map units (about {pixels})"
+
+        if any(self.scores.offset):
+            return (
+                "The labels are shifted as a whole. They fit the imagery better when they are moved by "
+                f"{move(0, self.scores.offset)}. Correct a wrong CRS, or move the labels. {advice} Suspects that "
+                "this move would mend are not listed."
+            )
+        return " ".join(
+            f"The labels fit “{stacks[scene].name}” better when they are moved by {move(scene, offset)}. The other "
+            "scenes do not agree, so check this scene's georeferencing before you review its suspects."
+            for scene, offset in self.scores.scene_offsets.items()
         )
 
     def write_support(self, scene: int, progress: Progress, path: Path) -> None:
@@ -57,11 +65,19 @@ class Audit:
 
     def write_looks_like(self, legend: Legend, scene: int, progress: Progress, path: Path) -> None:
         code = np.array([legend.codes[name] for name in self.scoring.sampled.samples.classes])
-        self._write(code[self.scores.looks_like], legend, scene, progress, path)
+        self._write(
+            np.where(
+                audit.has_looks_like(self.scores)[self.scoring.sampled.samples.label], code[self.scores.looks_like], -1
+            ),
+            legend,
+            scene,
+            progress,
+            path,
+        )
 
     def _write(self, codes: np.ndarray, legend: Legend, scene: int, progress: Progress, path: Path) -> None:
         samples, grid = self.scoring.sampled.samples, self.scoring.sampled.stacks[scene].grid
-        own = rows_of(samples.scene, scene)
+        own = (samples.scene == scene) & (codes >= 0)
         write_labelled_classes(path, grid, samples.row[own], samples.col[own], codes[own], legend, progress)
 
     def contacts_table(self, progress: Progress) -> Table:

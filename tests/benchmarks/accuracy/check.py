@@ -82,7 +82,7 @@ def ranking(protocol, load, seeds, saved, more=lambda *_: ()):
             for name, value in values.items():
                 figures.add((name, kind, who), scene, value)
         for figure, value in more(load(scene), kind, case, samples, scores):
-            figures.add(figure, scene, value)
+            figures.add(figure, "all" if "contacts" in figure else scene, value)  # some scenes have very few
 
     def cells(name, kind):
         best = max(figures[name, kind, who] for who in set_ups)
@@ -124,9 +124,8 @@ def contact_claims(truth, unit, stretches):
         if each.move_into is not None and misplaced[each.finding][-1]:
             right_side.append(np.mean(sides == unit[each.move_into]) < 0.5)
     for finding, found in misplaced.items():
-        yield f"misplaced contacts among those marked “{finding.value}”", np.mean(found)
-    if right_side:
-        yield "misplaced contacts that are moved the right way", np.mean(right_side)
+        yield from ((f"misplaced contacts among those marked “{finding.value}”", each) for each in found)
+    yield from (("misplaced contacts that are moved the right way", each) for each in right_side)
 
 
 def rates_and_offsets(figures, seeds):

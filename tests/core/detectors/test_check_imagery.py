@@ -200,3 +200,86 @@ def test_a_body_inside_a_unit_is_unmapped_and_a_strip_along_its_contact_is_not()
     assert sum(each.probable for each in scores.suspects) == 2
     (body,) = [each for each in audit.unmapped_bodies(samples, scores) if each.probable]
     assert (truth[samples.row[body.pixels], samples.col[body.pixels]] == 3).sum() == len(body.pixels) == 100
+
+
+@pytest.mark.parametrize("side", [10, 20])
+def test_a_clouded_polygon_is_like_no_class(side):
+    truth, feature = squares(side)
+    cube = cube_of(truth)
+    cube[:, feature == 7] += 60
+    samples = samples_of(cube, truth, feature)
+    scores, clouded = check(samples), samples.feature == 7
+    first = scores.suspects[0]
+    assert (first.kind, first.probable, first.suggested) == (Kind.FOREIGN, True, None)
+    assert first.pixels.tolist() == np.flatnonzero(clouded).tolist()
+    assert (scores.support[clouded] == Support.CONTRADICTED).all()
+
+
+@pytest.mark.parametrize(("side", "apart"), [(2, 1), (3, 3), (10, 1)])
+def test_the_points_of_one_site_do_not_vouch_for_each_other(side, apart):
+    truth, site = squares()
+    row, col = (np.indices(truth.shape) - 2) % 14
+    is_point = (row % apart == 0) & (col % apart == 0) & (np.maximum(row, col) < side * apart)
+    points = np.where(is_point, np.arange(truth.size).reshape(truth.shape), -1)
+    samples, scores = run(truth, np.where(site == 7, (truth + 1) % 3, truth), points)
+    assert np.array_equal(scores.confidence < 0.5, site[samples.row, samples.col] == 7)
+
+
+def test_rows_that_a_table_holds_twice_do_not_vouch_for_each_other():
+    truth = np.repeat(np.arange(3), 100)
+    label = np.where(np.arange(300) % 10 == 0, (truth + 1) % 3, truth)
+    scores = check(Samples.of(cube_of(truth[None])[:, 0].T.repeat(2, axis=0), label.repeat(2)))
+    assert np.array_equal(scores.confidence < 0.5, (label != truth).repeat(2))
+
+
+def test_two_classes_that_are_often_swapped_beside_a_clean_one():
+    truth = np.repeat(np.arange(3), 200)
+    label = np.where(np.arange(600) % 3 == 0, np.array([1, 0, 2])[truth], truth)
+    scores = check(Samples.of(cube_of(truth[None])[:, 0].T, label))
+    assert np.array_equal(scores.confidence < 0.5, label != truth)
+
+
+def test_a_move_hides_no_mistake_that_it_would_not_mend():
+    truth = ndimage.gaussian_filter(np.random.default_rng(0).normal(size=(4, 120, 120)), (0, 6, 6)).argmax(axis=0)
+    feature, label = truth.copy(), truth.copy()
+    even = ndimage.maximum_filter(truth, 17) == ndimage.minimum_filter(truth, 17)
+    row, col = np.argwhere(even[20:100, 20:100])[0] + 20
+    inside = np.s_[row - 2 : row + 3, col - 2 : col + 3]
+    feature[inside], label[inside] = 4, (truth[row, col] + 1) % 4
+    samples, scores = run(truth, *(ndimage.shift(each, (0, 6), order=0, cval=-1) for each in (label, feature)))
+    assert scores.offset == (0, -6)
+    assert (samples.row[scores.suspects[0].pixels].mean(), len(scores.suspects[0].pixels)) == (row, 25)
+
+
+@pytest.mark.parametrize(("moved", "offset"), [((4, 4), (0, -4)), ((4, 0), (0, 0)), ((0, 4), (0, 0))])
+def test_a_layer_is_moved_only_where_all_scenes_call_for_it(moved, offset):
+    truth = ndimage.gaussian_filter(np.random.default_rng(0).normal(size=(4, 90, 90)), (0, 5, 5)).argmax(axis=0)
+    cubes = np.array([np.roll(cube_of(truth), -each, axis=2) for each in moved])
+    scene, row, col = np.indices((2, 90, 84)).reshape(3, -1)
+    label = truth[row, col]
+    samples = Samples.of(cubes[scene, :, row, col], label, feature=label, row=row, col=col, scene=scene)
+    scores = check(replace(samples, imagery=ArrayImagery(cubes)))
+    assert scores.offset == offset
+    assert scores.scene_offsets == {number: (0, -each) for number, each in enumerate(moved) if each}
+
+
+def test_a_coarse_grid_misses_neither_a_small_patch_nor_a_thin_strip():
+    label = (np.arange(600) // 200)[None].repeat(600, 0)
+    truth = label.copy()
+    truth[100:160, 200:202], truth[401:405, 501:504] = 0, 0
+    samples, scores = run(truth, label, label)
+    assert scores.model.step.min() >= 4
+    assert np.array_equal(scores.confidence < 0.5, (truth != label).ravel())
+    assert [(len(each.pixels), each.suggested) for each in scores.suspects if each.probable] == [(120, 0), (12, 0)]
+    first = audit.contact_stretches(samples, scores)[0]
+    assert (first.finding, first.move_into, first.pixels) == (ContactFinding.MOVE, 1, 2)
+
+
+def test_two_labels_on_one_pixel_cannot_both_be_likely():
+    truth, feature = squares()
+    samples = samples_of(cube_of(truth, gap=0), truth, feature)
+    rows = np.r_[np.arange(len(samples)), np.flatnonzero(samples.feature == 7)]
+    copy, twice = np.arange(len(rows)) >= len(samples), samples.only(rows)
+    twice = replace(twice, label=(twice.label + copy) % 3, feature=np.where(copy, 36, twice.feature))
+    confidence = check(twice).confidence
+    assert (confidence[copy] + confidence[twice.feature == 7] <= 1.0001).all()

@@ -20,7 +20,7 @@ def pixels():
     spectra, given, _ = clouds(sizes=(40, 30, 50), apart=2)
     zeros, none = 0 * given, np.empty((len(given), 0))
     return Pixels(
-        spectra.astype(np.float32), none, none, given, np.arange(len(given)) // 5, zeros, zeros + 1, zeros > 0
+        spectra.astype(np.float32), none, none, given, *[np.arange(len(given)) // 5] * 2, zeros, zeros + 1, zeros > 0
     )
 
 

@@ -10,8 +10,9 @@ from ...enums import ContactFinding, Kind
 from ...imagery import NativeImagery
 from ...numerics.groups import look_up, members, run_starts
 from ...samples import MAX_SIDE, Samples, place
-from ...scores import Suspect
+from ...scores import DOUBTFUL, Suspect
 from .detector import CheckScores
+from .pixels import MAX_WHOLE
 from .regions import search_tree, touching
 
 # In steps of the coarsest grid on which a polygon was assessed, which as a rule is one pixel.
@@ -19,6 +20,7 @@ _STRETCH, _REACH, _NEAR, _MIN_MOVE = 20, 12, 4, 2
 _MIN_CELLS = 6  # near the contact, on each side
 _MIN_SEPARATION = 0.7  # the share of two classes' pixels that the imagery tells apart, for it to move their contact
 _OWN_SIDE, _OTHER_SIDE = 0.65, 0.8  # the shares of the pixels that must agree, to support a contact and to move it
+_MIN_STRIP = 0.25  # the share of a stretch along which wrong labels must lie, to move it
 _MIN_BODY, _MIN_ENCLOSED = 5, 0.7  # pixels, and the share of its outline that lies inside its host
 
 
@@ -52,13 +54,19 @@ def contact_stretches(samples: Samples, scores: CheckScores) -> list[Stretch]:
     counts = _profiles(scores, where, stretch, threshold, unit)
     ends = np.stack([samples.row[second], samples.col[second]], axis=1)
     edges = np.stack([ends, ends + np.where(samples.row[first] == samples.row[second], [[1], [0]], [[0], [1]]).T], 1)
-    found = []
+    strips, found = _wrong_strips(samples, scores, first, second, round(_NEAR * unit * scale)), []
     for rows, profile in zip(members(stretch), counts):
         one, other = pair[:, rows[0]].tolist()
         finding, support, move = _finding(profile, separation[one, other] >= _MIN_SEPARATION)
         into = (other if move > 0 else one) if move else None
+        pixels = abs(move) * unit * scale
+        # The check's own outlines are finer than the cells of a large map.
+        for label in (one, other) if finding is not ContactFinding.MOVE else ():
+            depth = strips[:, rows][samples.label[np.array([first[rows], second[rows]])] == label]
+            if np.mean(depth >= _MIN_MOVE * scale) >= _MIN_STRIP:
+                finding, into, pixels = ContactFinding.MOVE, label, float(np.median(depth[depth > 0]))
         scene = int(samples.scene[first[rows[0]]])
-        found.append(Stretch(scene, (one, other), edges[rows], finding, support, into, abs(move) * unit * scale))
+        found.append(Stretch(scene, (one, other), edges[rows], finding, support, into, pixels))
     return sorted(found, key=lambda each: (each.move_into is None, np.nan_to_num(each.support, nan=0.5)))
 
 
@@ -75,6 +83,24 @@ def _touching_classes(samples: Samples) -> tuple[np.ndarray, np.ndarray]:
         pairs.append(np.stack([rows[found], rows[other[found]]]))
     first, second = np.hstack(pairs)
     return first, second
+
+
+def _wrong_strips(
+    samples: Samples, scores: CheckScores, first: np.ndarray, second: np.ndarray, reach: int
+) -> np.ndarray:
+    """(2, edges) how many pixels deep, on each side, the labels are probably wrong and look like the other side."""
+    places, depth = place(samples.row, samples.col, samples.scene), np.zeros((2, len(first)), int)
+    wrong = np.flatnonzero(scores.confidence < DOUBTFUL)
+    wrong = wrong[np.argsort(places[wrong], kind="stable")]
+    for side, (here, there) in enumerate(((first, second), (second, first)) if len(wrong) else ()):
+        edges = np.arange(len(first))
+        for step in range(2 * reach):
+            at, found = look_up(
+                places[wrong], places[here[edges]] + step * (places[here[edges]] - places[there[edges]])
+            )
+            edges = edges[found & (scores.looks_like[wrong[at]] == samples.label[there[edges]])]
+            depth[side, edges] += 1
+    return depth
 
 
 def _coordinates(scene: np.ndarray, row: np.ndarray, col: np.ndarray, pair: np.ndarray, unit: int) -> np.ndarray:
@@ -132,6 +158,12 @@ def _finding(profile: np.ndarray, separable: bool) -> tuple[ContactFinding, floa
         return ContactFinding.MOVE, sum(sides) / 2, move
     finding = ContactFinding.SUPPORTED if np.min(sides) >= _OWN_SIDE else ContactFinding.CANNOT_TELL
     return finding, sum(sides) / 2, 0
+
+
+def has_looks_like(scores: CheckScores) -> np.ndarray:
+    """For each class, whether any of it is left to learn from when a pixel's polygon is held out."""
+    regions = scores.model.regions
+    return (scores.model.class_regions > 1) | (np.bincount(regions.label, regions.size) > MAX_WHOLE)
 
 
 def unmapped_bodies(samples: Samples, scores: CheckScores) -> list[Suspect]:

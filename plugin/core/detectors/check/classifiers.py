@@ -99,13 +99,13 @@ class KernelRidge:
         self._inverse = np.array([_inverse(each + np.diag(self.RIDGE / trust).astype(np.float32)) for each in gram])
         indicators = np.eye(classes, dtype=np.float32)[references.label]
         self._slopes = np.array([product(each, indicators) for each in self._inverse])
-        regions, number = np.unique(references.region, return_inverse=True)
+        regions, number = np.unique(references.site, return_inverse=True)
         self._of_region = dict(zip(regions.tolist(), members(number)))
 
     def votes(self, pixels: Pixels) -> tuple[np.ndarray, np.ndarray]:
         """(kernels, pixels, classes) with each pixel's block held out, and the same with its whole region held out."""
         kernels, _, classes = self._slopes.shape
-        regions, region = np.unique(pixels.region, return_inverse=True)
+        regions, region = np.unique(pixels.site, return_inverse=True)
         held = [self._of_region.get(each, _NONE) for each in regions.tolist()]
         only = np.array([each[0] if len(each) == 1 else -1 for each in held])[region]
         group = np.where(np.array([len(each) > 1 for each in held])[region], pixels.hold_out, -1)
@@ -257,3 +257,8 @@ class RegionDistances:
         to_other = others_only(distance / (1 / reliability[:, None] + 1 / self._count), label, np.inf).min(axis=1)
         scale = self._degrees / points.shape[1]
         return to_own * scale, to_other * scale
+
+    def pulls_away(self, points: np.ndarray, means: np.ndarray, label: np.ndarray) -> np.ndarray:
+        """Whether each pixel lies at least halfway from its class to the mean of its polygon."""
+        to_pixel, to_mean = (each @ self._whiten - self._centres[label] for each in (points, means))
+        return np.einsum("ij,ij->i", to_pixel, to_mean) > squared_lengths(to_mean) / 2

@@ -13,6 +13,8 @@ from ...enums import Support
 from ...numerics.groups import (
     means,
     one_each,
+    quantiles,
+    run_starts,
 )
 from ...numerics.linalg import (
     group_sums,
@@ -27,10 +29,17 @@ from .model import FOREIGN_PATCH, FOREIGN_PIXEL, Evidence, Model
 from .pixels import Pixels
 from .segments import smoother
 
+# The corrections to the error model, in log odds. See `_doubt` and `_minimum_log_odds`.
 _DISTINCT_LOG_ODDS, _DISTINCT_SLOPE = 1.5, 0.5
-_REMOTE, _REMOTE_SLOPE, _TAILS = 3.0, 3.0, 8
-SEPARABLE, _SEPARABLE_RAMP, _ALIKE_LOG_ODDS, _PLAUSIBLE = 0.6, 0.07, 2.0, 0.2
-_SUPPORTED_DOUBT = 0.2
+_POLYGON_VOTES = "linear vote", "spectrum vote without the region", "neighbourhood vote without the region"
+_WEAK_VOTES, _WEAK_SLOPE = 3.5, 0.25
+SEPARABLE, _SEPARABLE_RAMP = 0.6, 0.07  # shares of two classes' pixels that are told apart
+_ALIKE_LOG_ODDS, _PLAUSIBLE = 2.0, 0.2
+_REMOTE_PIXEL, _REMOTE_POLYGON, _REMOTE_SLOPE, _TAILS = 3.0, 3.6, 3.0, 8  # in log squared distances
+_SWAPPED_LOG_ODDS = 2.5
+
+_SEEN_MARGIN = 0.3  # in log odds, for a suspect to look more like another class
+_SUPPORTED_DOUBT, _SUPPORTED_REACH = 0.2, 1.0
 _MIN_LOG_RATIO = np.log(2)  # by which the imagery must raise a label's odds above those of its class, to support it
 BY_PIXEL = "doubt", "support", "looks_like", "suspect"
 BY_CELL = "across", "contact_distance", "contact_margin"  # kept only for the pixels that stand for a grid's cells
@@ -67,12 +76,17 @@ def assess(model: Model, error_model: ErrorModel, pixels: Pixels, settled: np.nd
     """The pixels are as for `Model.evidence`. Those that are `settled` lie in no suspect."""
     evidence, label = model.evidence(pixels), pixels.label
     smooth = smoother(evidence.links, len(label))
-    doubt = _doubt(model, error_model, evidence, label, smooth) * ~pixels.confirmed
+    beyond = own(evidence.distance, label) - model.agreement.far[label]
+    swapped = np.any([np.zeros(len(label), bool), *(each.misnamed(pixels) for each in model.swaps)], axis=0)
+    at_least = np.where(swapped, _SWAPPED_LOG_ODDS, _minimum_log_odds(model, evidence, beyond))
+    doubt = _doubt(model, error_model, evidence, pixels, at_least) * ~pixels.confirmed
     probability = model.ensemble.imagery_stack.label_probabilities(smooth @ evidence.imagery_scores)
     given = own(probability, label)
     ratio = log_odds(given, 0.001) - log_odds(model.agreement.class_share, 0.001)[label]
-    supported = (doubt < _SUPPORTED_DOUBT) & (given > 0.5) & (ratio > _MIN_LOG_RATIO) | pixels.confirmed
-    unlike = (ratio < -_MIN_LOG_RATIO) | (smooth @ own(evidence.distance, label) > model.agreement.far[label])
+    beyond = np.maximum(smooth @ beyond, evidence.remoteness - _REMOTE_POLYGON + _SUPPORTED_REACH)
+    supported = (doubt < _SUPPORTED_DOUBT) & (given > 0.5) & (ratio > _MIN_LOG_RATIO) & (beyond < _SUPPORTED_REACH)
+    supported |= pixels.confirmed
+    unlike = (ratio < -_MIN_LOG_RATIO) | (beyond > 0) | swapped
     support = np.select(
         [supported, (doubt > DOUBTFUL) & unlike], [Support.SUPPORTED, Support.CONTRADICTED], Support.CANNOT_TELL
     )
@@ -93,33 +107,41 @@ def assess(model: Model, error_model: ErrorModel, pixels: Pixels, settled: np.nd
     rival, by_imagery = chance.argmax(axis=1), mean(evidence.imagery_scores[rows])
     limit = FOREIGN_PATCH + (FOREIGN_PIXEL - FOREIGN_PATCH) / size
     foreign = (mean(evidence.distance[rows]) - model.agreement.far).min(axis=1) > limit
+    foreign |= mean(evidence.remoteness[rows, None])[:, 0] > _REMOTE_POLYGON
     near_rim = smooth @ (np.diff(smooth.indptr) < 5) > 0
     region = np.unique(pixels.region, return_inverse=True)[1]
     on_edge = means(item, (near_rim & (means(region, near_rim) < 0.8)[region])[rows]) >= 0.95
-    seen = own(by_imagery, rival) > own(by_imagery, its_label)
+    seen = own(by_imagery, rival) > own(by_imagery, its_label) + _SEEN_MARGIN
     looks_like = probability.argmax(axis=1).astype(np.int16)
     margin = own(evidence.imagery_scores, label) - own(evidence.imagery_scores, label_across)
     of_pixels = doubt, support.astype(np.int8), looks_like, suspect, evidence.across, evidence.contact_distance, margin
     return Findings(*of_pixels, rival, own(chance, rival), seen, foreign, on_edge)
 
 
+def _minimum_log_odds(model: Model, evidence: Evidence, beyond: np.ndarray) -> np.ndarray:
+    """A pixel far `beyond` a tidy class, or a polygon far from every class, is wrong whatever else is known."""
+    of_pixel = beyond - max(_REMOTE_PIXEL, _TAILS * model.agreement.tail)
+    return _REMOTE_SLOPE * np.maximum(of_pixel, evidence.remoteness - _REMOTE_POLYGON)
+
+
 def _doubt(
-    model: Model, error_model: ErrorModel, evidence: Evidence, label: np.ndarray, smooth: sparse.csr_matrix
+    model: Model, error_model: ErrorModel, evidence: Evidence, pixels: Pixels, at_least: np.ndarray
 ) -> np.ndarray:
-    """The error model's probability, corrected at the extremes that its training scenes seldom reach."""
-    odds, probability = error_model.log_odds(evidence), softmax(evidence.scores)
+    """The error model's probability, corrected at extremes that its training scenes seldom reach."""
+    odds, probability, label = error_model.log_odds(evidence), softmax(evidence.scores), pixels.label
     if evidence.segments:
         # Where classes are very distinct, ground of another class is wrong however small it is.
         extra = _DISTINCT_SLOPE * np.maximum(evidence.predictors[0]["stack doubt"] - _DISTINCT_LOG_ODDS, 0)
-        odds += np.maximum(extra, (odds > -1) * (smooth @ extra))
-    # So is a pixel that lies very far outside its class.
-    beyond = own(evidence.distance, label) - model.agreement.far[label]
-    odds = np.maximum(odds, _REMOTE_SLOPE * (beyond - max(_REMOTE, _TAILS * model.agreement.tail)))
+        odds += np.maximum(extra, (odds > -1) * (smoother(evidence.links, len(label)) @ extra))
+        # On new scenes, the network trusts a polygon too much where hardly any of it looks like its class.
+        votes = np.sum([evidence.predictors[0][name] for name in _POLYGON_VOTES], axis=0)
+        region = np.cumsum(run_starts(pixels.region)) - 1
+        odds += _WEAK_SLOPE * np.maximum(_WEAK_VOTES - quantiles(region, votes, 0.75), 0)[region]
     # Where two classes cannot be told apart at all, looking like the other is no sign of a mistake.
     rival = others_only(probability, label).argmax(axis=1)
     alike = np.clip((SEPARABLE - model.separation[label, rival]) / _SEPARABLE_RAMP, 0, 1)
     odds -= _ALIKE_LOG_ODDS * alike * np.clip(own(probability, label) / _PLAUSIBLE, 0, 1)
-    return special.expit(odds.clip(-12, 12)).astype(np.float32)
+    return special.expit(np.maximum(odds, at_least).clip(-12, 12)).astype(np.float32)
 
 
 def outlines(doubt: np.ndarray, smooth: sparse.csr_matrix) -> np.ndarray:

@@ -31,6 +31,7 @@ from .predictors import Agreement, Predictors
 from .regions import Contacts, Regions, touching
 from .segments import Segments, smoother
 from .subsample import drawn_rows, reference_rows
+from .swaps import Swap
 
 _COMPONENTS = 48
 _LINEAR_PIXELS = 4000
@@ -57,6 +58,7 @@ class Evidence:
     distance: np.ndarray  # (pixels, classes) log squared Mahalanobis
     across: np.ndarray  # the row of the model's samples across the nearest contact; -1 for none
     contact_distance: np.ndarray  # in steps of the region's grid
+    remoteness: np.ndarray  # the log squared distance of a polygon from every class, at the pixels that cause it
 
 
 class Model:
@@ -73,6 +75,8 @@ class Model:
         self.projection = principal_components(samples.spectra, _COMPONENTS)
         self.neighbourhood = Neighbourhood.fit(samples, samples.imagery) if samples.imagery else None
         self._surroundings = self._surroundings_of(samples, progress.part(0, 0.5))
+        self._site = regions.sites(samples, self.projection)
+        self._site_size = np.bincount(self._site, regions.size, len(step))
         rows = reference_rows(samples, regions, rng)
         references = self.labelled(rows)
         columns = self.neighbourhood.blocks if self.neighbourhood else []
@@ -81,6 +85,7 @@ class Model:
         )
         self.agreement = Agreement.of(self.ensemble)
         self.separation = self.ensemble.pair_thresholds(self.ensemble.stack)[1]
+        self.swaps = Swap.all_in(self.ensemble)
         spectra, trust = samples.spectra[rows].astype(np.float64), self.ensemble.trust
         self.signatures = group_centres(references.label, spectra, trust, len(samples.classes))  # (classes, bands)
         variance = np.average((spectra - self.signatures[references.label]) ** 2, 0, trust)
@@ -103,23 +108,28 @@ class Model:
     def labelled(self, rows: np.ndarray) -> Pixels:
         """Rows of the samples that it was fitted on."""
         region = self.regions.of_pixel[rows]
-        step, size = self.step[region], self.regions.size[region]
-        return self._pixels(self.samples.only(rows), self._surroundings[rows], region, step, size)
+        site = self._site[region]
+        sizes = self.step[region], self._site_size[site]
+        return self._pixels(self.samples.only(rows), self._surroundings[rows], (region, site), *sizes)
 
     def unseen(self, samples: Samples, region: int, step: int) -> Pixels:
         """The pixels of one new label. The references in `region` are held out."""
-        constants = (np.full(len(samples), each) for each in (region, step, len(samples)))
-        return self._pixels(samples, self._surroundings_of(samples), *constants)
+        site = self._site[region] if 0 <= region < len(self._site) else region
+        size = max(len(samples), self._site_size[site] if 0 <= site < len(self._site) else 0)
+        regions, sites, steps, sizes = (np.full(len(samples), each) for each in (region, site, step, size))
+        return self._pixels(samples, self._surroundings_of(samples), (regions, sites), steps, sizes)
 
     def _pixels(
-        self, samples: Samples, surroundings: np.ndarray, region: np.ndarray, step: np.ndarray, size: np.ndarray
+        self,
+        samples: Samples,
+        surroundings: np.ndarray,
+        region_and_site: tuple[np.ndarray, np.ndarray],
+        step: np.ndarray,
+        size: np.ndarray,
     ) -> Pixels:
-        where, block = (
-            positions(samples.scene, samples.row, samples.col),
-            block_of(samples.row, samples.col, step, size),
-        )
-        spectrum = self.projection(samples.spectra)
-        return Pixels(spectrum, surroundings, where, samples.label, region, block, step, samples.confirmed)
+        where, spectrum = positions(samples.scene, samples.row, samples.col), self.projection(samples.spectra)
+        block = block_of(samples.row, samples.col, step, size)
+        return Pixels(spectrum, surroundings, where, samples.label, *region_and_site, block, step, samples.confirmed)
 
     def _surroundings_of(self, samples: Samples, progress: Progress = SILENT) -> np.ndarray:
         if not (self.neighbourhood and self.samples.imagery):
@@ -141,6 +151,10 @@ class Model:
         """Of any pixels, labelled or not, by the imagery alone. Rows and columns are those of the raster."""
         if isinstance(self.samples.imagery, NativeImagery):
             row, col = self.samples.imagery.grids.native(scene, row, col)
+        return self.native_likeness(spectra, scene, row, col)
+
+    def native_likeness(self, spectra: np.ndarray, scene: np.ndarray, row: np.ndarray, col: np.ndarray) -> Likeness:
+        """The same, in the rows and columns of the samples that it was fitted on."""
         none = np.zeros(len(row), bool)
         samples = Samples(spectra, 0 * row, self.samples.classes, 0 * row, row, col, scene, none, none)
         # A labelled pixel must not vouch for itself.
@@ -175,7 +189,9 @@ class Model:
             "point share": np.full(count, self.point_share),
         }
         if len(size) == count:
-            return Evidence([found], None, links, scores[0], scores[1], votes.distance, across, distance)
+            return Evidence(
+                [found], None, links, scores[0], scores[1], votes.distance, across, distance, np.zeros(count)
+            )
         centres = group_sums(region, pixels.spectrum, len(size)) / size[:, None]
         texture = (pixels.spectrum - centres.take(region, 0)) @ ensemble.texture_axes
         first = run_starts(region)
@@ -196,7 +212,12 @@ class Model:
         of_segments = predictors.of_segments(segments, texture, links, step_across, distance < 1.5)
         of_segments |= predictors.of_segment_votes(segments, label, tables)
         of_segments["holds confirmed"] = segments.sums(pixels.confirmed) > 0
-        return Evidence([found, of_segments], segments, links, scores[0], scores[1], votes.distance, across, distance)
+        remoteness = np.log(np.maximum(np.minimum(to_own, to_other), 1))[region]
+        far = np.flatnonzero(remoteness > 1)
+        remoteness[far] *= self.distances.pulls_away(pixels.spectrum[far], centres[region[far]], label[far])
+        return Evidence(
+            [found, of_segments], segments, links, scores[0], scores[1], votes.distance, across, distance, remoteness
+        )
 
     def _was_fitted(self, region: np.ndarray, label: np.ndarray, area: np.ndarray) -> np.ndarray:
         """Whether each region is still much as it was in the fit."""

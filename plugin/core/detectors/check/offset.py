@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from itertools import product as every
 
 import numpy as np
@@ -24,7 +25,7 @@ from ...samples import Samples, place
 Move = tuple[int, int]  # rows and columns
 
 REACH = 24  # pixels; a longer move is not looked for
-_MARGIN = 32
+_MARGIN, _MAX_SCENES = 32, 8
 _PIXELS, _TILES, _COMPONENTS = 12_000, 8, 16
 _PART = 10  # the side of the squares that must agree
 _MIN_T, _MIN_T_OF_A_MAP = (4.0, 4.5), (1.2, 3.6)  # of the gain, and of the peak
@@ -32,12 +33,28 @@ _MIN_PARTS = 10  # that the move makes a difference to, so that one mistake cann
 _MIN_GAIN = 0.02  # of the labels' disagreement with the imagery
 
 
-def offset(samples: Samples, neighbourhood: Neighbourhood, rng: np.random.Generator, progress: Progress) -> Move:
-    """The move that would bring the labels on to the first scene, or (0, 0) where its parts agree on none."""
-    samples = samples.only(samples.scene == 0)
-    if not (len(samples) and samples.imagery):
-        return 0, 0
-    trial = _Trial(samples, neighbourhood, samples.imagery, rng)
+def offsets(
+    samples: Samples, neighbourhood: Neighbourhood | None, rng: np.random.Generator, progress: Progress
+) -> dict[int, Move]:
+    """For each of the first few scenes that hold two classes."""
+    found = {}
+    for scene, stage in progress.split(np.flatnonzero(np.bincount(samples.scene))[:_MAX_SCENES].tolist()):
+        own_samples = samples.only(samples.scene == scene)
+        if neighbourhood and samples.imagery and np.ptp(own_samples.label):
+            found[scene] = _offset(own_samples, neighbourhood, samples.imagery, rng, stage)
+    return found
+
+
+def common_move(moves: Sequence[Move]) -> Move:
+    """That of the first, if every scene calls for about the same. Otherwise no move of the layer would help."""
+    return moves[0] if moves and all(any(each) for each in moves) and np.ptp(moves, axis=0).max() <= 1 else (0, 0)
+
+
+def _offset(
+    samples: Samples, neighbourhood: Neighbourhood, imagery: Imagery, rng: np.random.Generator, progress: Progress
+) -> Move:
+    """The move that would bring the labels on to one scene, or (0, 0) where its parts agree on none."""
+    trial = _Trial(samples, neighbourhood, imagery, rng)
     tried = {move: trial.separation(move) for move in progress.over(_around((0, 0), 2, 4))}
     while True:  # uphill only: where the imagery shows little, some far move always fits by chance
         best = max(tried, key=tried.__getitem__)

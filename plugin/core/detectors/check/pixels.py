@@ -8,6 +8,7 @@ import numpy as np
 
 BLOCK = 12  # a large region is held out in blocks of this side, in steps of its grid
 BUFFER = 6  # together with all of it that lies this near the block
+MAX_WHOLE = 2 * BLOCK**2  # up to so many cells are held out as a whole
 
 
 @dataclass(frozen=True)
@@ -17,7 +18,8 @@ class Pixels:
     position: np.ndarray  # (pixels, 3) row, column, and a number that sets scenes far apart
     label: np.ndarray
     region: np.ndarray  # -1 for unlabelled ground
-    block: np.ndarray  # (pixels,) within the region; 0 throughout a small one
+    site: np.ndarray  # what is held out together: a region, or points that are near copies; see `Regions.sites`
+    block: np.ndarray  # (pixels,) within the site; 0 throughout a small one
     step: np.ndarray  # of the grid on which the region is assessed
     confirmed: np.ndarray
 
@@ -29,19 +31,19 @@ class Pixels:
 
     @property
     def hold_out(self) -> np.ndarray:
-        """Numbers from 0, one for each block of each region."""
-        return np.unique((self.region.astype(np.int64) << 32) + self.block, return_inverse=True)[1]
+        """Numbers from 0, one for each block of each site."""
+        return np.unique((self.site.astype(np.int64) << 32) + self.block, return_inverse=True)[1]
 
     def fold(self, folds: int) -> np.ndarray:
         """The same throughout a block, whichever other pixels are asked about."""
-        return (self.region + self.block) % folds
+        return (self.site + self.block) % folds
 
 
 def positions(scene: np.ndarray, row: np.ndarray, col: np.ndarray) -> np.ndarray:
     return np.column_stack([row, col, scene * 1e6])
 
 
-def block_of(row: np.ndarray, col: np.ndarray, step: np.ndarray, region_size: np.ndarray) -> np.ndarray:
-    """`region_size` counts the pixels that are assessed."""
+def block_of(row: np.ndarray, col: np.ndarray, step: np.ndarray, size: np.ndarray) -> np.ndarray:
+    """`size` counts the pixels of the site that are assessed."""
     block = 1 + (row // (BLOCK * step)).astype(np.int64) * 32_771 + col // (BLOCK * step)
-    return np.where(region_size > 2 * BLOCK**2, block, 0)
+    return np.where(size > MAX_WHOLE, block, 0)

@@ -27,6 +27,7 @@ from .segments import Segments
 
 Predictors = dict[str, np.ndarray]  # name -> one value for each thing assessed
 
+_MAX_FAR = 1.5
 _PRIOR = 8  # pixels' worth of the usual covariance in a region's own
 
 
@@ -72,9 +73,15 @@ class Agreement:
         overall["classes"], overall["sample size"] = np.log(min(classes, 20)), np.log(weight.sum() + 1)
         confusion, distance = group_centres(label, probability, weight, classes), own(votes.distance, label)
         trusted = ensemble.trust > 0.5 * means(label, ensemble.trust)[label]
-        far = np.array([np.quantile(distance[rows[trusted[rows]]], 0.9) for rows in members(label)])
+        far = _far(distance[trusted], label[trusted])
         tail = float(np.quantile((distance - far[label])[trusted], 0.98))
         return cls(overall, by_class, confusion, np.bincount(label, weight) / weight.sum(), far, tail)
+
+
+def _far(distance: np.ndarray, label: np.ndarray) -> np.ndarray:
+    """Held near the median, so that one clouded polygon does not make itself usual for its class."""
+    median, high = np.array([np.quantile(distance[rows], [0.5, 0.9]) for rows in members(label)]).T
+    return np.minimum(high, median + _MAX_FAR)
 
 
 def of_votes(

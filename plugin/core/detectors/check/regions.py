@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import spatial
+from scipy import sparse, spatial
+from scipy.sparse.csgraph import connected_components
 
 from ...numerics.groups import (
     look_up,
@@ -13,8 +15,9 @@ from ...numerics.groups import (
     one_each,
 )
 from ...samples import Samples
-from .pixels import Pixels, positions
+from .pixels import MAX_WHOLE, Pixels, positions
 
+_MIN_CLUSTERED, _MAX_COMPARED, _COMPARED_COMPONENTS = 12, 20_000, 8
 _GAP = 3.5  # regions this near count as meeting, in steps of their grid
 _REACH = 16  # a contact further off than this tells nothing
 
@@ -41,12 +44,52 @@ class Regions:
         """The rows must hold some of every region."""
         return Regions(self.of_pixel[rows], np.bincount(self.of_pixel[rows]), self.label)
 
+    def sites(self, samples: Samples, spectrum: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+        """For each region, the first of those that are held out with it.
+
+        Several points on one outcrop, or a row that a table holds twice, would otherwise vouch for each other.
+        """
+        site, rows = np.arange(len(self.size)), np.flatnonzero(self.size[self.of_pixel] == 1)
+        if len(rows) < _MIN_CLUSTERED or (not samples.has_positions and len(rows) > _MAX_COMPARED):
+            return site
+        if samples.has_positions:
+            where = positions(samples.scene[rows], samples.row[rows], samples.col[rows])
+        else:
+            where = spectrum(samples.spectra[rows])[:, :_COMPARED_COMPONENTS]
+        cluster, label = _clusters(where, samples.label[rows], samples.has_positions), samples.label[rows]
+        size = np.bincount(cluster)[cluster]
+        # Holding out much of a class would leave nothing to compare it with.
+        kept = (size <= np.bincount(label)[label] / 3) | (samples.has_positions & (size > MAX_WHOLE))
+        region = self.of_pixel[rows]
+        site[region[kept]] = one_each(cluster[::-1], region[::-1])[cluster[kept]]
+        return site
+
     def in_blocks(self, which: np.ndarray, pixels: int) -> list[np.ndarray]:
         """The rows of the regions picked by a mask, region by region, in blocks of about so many. None is divided."""
         rows = np.flatnonzero(which[self.of_pixel])
         region = self.of_pixel[rows].astype(np.min_scalar_type(len(which)))  # numpy sorts small types in linear time
         rows, starts = rows[np.argsort(region, kind="stable")], np.cumsum(self.size[which])[:-1]
         return np.split(rows, starts[np.diff(starts // pixels, prepend=0) > 0]) if len(rows) else []
+
+
+def _clusters(where: np.ndarray, label: np.ndarray, on_grid: bool) -> np.ndarray:
+    """Numbers the tight clusters of points of one class. Points that are merely scattered each stay alone."""
+    tree, count = search_tree(where), len(where)
+    some = where[:: 1 + count // 2000]
+    usual = max(float(np.median(tree.query(some, [2])[0])), 1 if on_grid else 1e-3)
+    neighbours = min(8, count)
+    gap, other = tree.query(where, neighbours, distance_upper_bound=3 * usual)
+    one, other = np.repeat(np.arange(count), neighbours), np.minimum(other.ravel(), count - 1)
+
+    def within(radius: float, alike: np.ndarray | bool = True) -> tuple[int, np.ndarray]:
+        near = (gap.ravel() <= radius) & alike
+        return connected_components(sparse.csr_matrix((near[near], (one[near], other[near])), (count, count)), False)
+
+    # Scattered points run together as the radius doubles. Clusters have gaps between them, and stay apart.
+    tight, loose = within(1.5 * usual)[0], within(3 * usual)[0]
+    clustered = tight < 0.6 * count and loose > 0.7 * tight
+    touch = 1.5 if on_grid and usual > 4 else 0  # where points are sparse, they do not touch by chance
+    return within(1.5 * usual if clustered else touch, label[one] == label[other])[1]
 
 
 def touching(group: np.ndarray, row: np.ndarray, col: np.ndarray) -> np.ndarray:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ...enums import Kind
+from ...enums import Kind, Support
 from ...numerics.groups import (
     means,
     members,
@@ -22,6 +22,7 @@ from .regions import Regions
 MAX_SUSPECTS = 5000
 _KINDS = (Kind.FOREIGN, Kind.PIXEL, Kind.WHOLE, Kind.EDGE, Kind.PART)  # a suspect is of the first that fits
 _SIZE_POWER = 0.75
+_MAX_SUPPORTED = 0.95
 _FAINT = 0.2  # among polygons, a suspect in less doubt, or a mere part, must stand to mend at least one pixel
 _DISTINCT_BANDS = 20  # of more bands than this, neighbours say the same
 
@@ -43,6 +44,7 @@ def queue(model: Model, samples: Samples, found: Findings, regions: Regions) -> 
     separable = model.separation[label, found.rival] >= SEPARABLE
     # A look at the imagery cannot settle a choice between two classes that it does not tell apart.
     worth_a_glance &= separable | (share <= 0.5) | (doubt > _FAINT)
+    worth_a_glance &= means(item, found.support[rows] == Support.SUPPORTED, count) < _MAX_SUPPORTED
     listed = np.flatnonzero((size > 0) & (probable | worth_a_glance))
     listed = listed[np.lexsort((-priority[listed], ~probable[listed]))][:MAX_SUSPECTS]
     kind = np.argmax([found.foreign & probable, region_size == 1, share > 0.9, found.on_edge, size > 0], axis=0)
@@ -57,6 +59,8 @@ def queue(model: Model, samples: Samples, found: Findings, regions: Regions) -> 
         to_given, to_rival = squared_lengths((spectrum - model.signatures[[given, rival]]) / model.spread)
         names = samples.classes[given], samples.classes[rival]
         reason = _reason(_KINDS[kind[each]], share[each], *names, (seen, to_rival < to_given), deciding)
+        if offered[each] and not seen:
+            reason += f" The likeliest class is “{names[1]}”."
         suggested = rival if offered[each] else None
         suspects.append(
             Suspect(
