@@ -160,7 +160,8 @@ def _without_moved(found: Findings, model: Model, samples: Samples, regions: Reg
     item, region_size = suspect[rows], regions.size[regions.of_pixel[rows]]
     mended = means(item, changes)[item] > 0.6
     # A small polygon leaves its pixels whatever its class, so the ground that it would move to must decide.
-    whole = mended & (np.bincount(item)[item] > region_size / 2)
+    # A map's specks are too small for that.
+    whole = mended & (np.bincount(item)[item] > region_size / 2) & ((region_size > 4) | (model.point_share > 0.2))
     asked = np.flatnonzero(whole)[places_in_group(item[whole]) < _MOVED_PIXELS][: _MOVED_PIXELS * MAX_SUSPECTS]
     fits = _fits_after(move, model, samples.only(rows[asked]))
     mended[whole] = means(item[asked], fits, item.max() + 1)[item[whole]] > 0.5

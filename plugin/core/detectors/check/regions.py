@@ -18,6 +18,7 @@ from ...samples import Samples
 from .pixels import MAX_WHOLE, Pixels, positions
 
 _MIN_CLUSTERED, _MAX_COMPARED, _COMPARED_COMPONENTS = 12, 20_000, 8
+_MIN_SITES = 6  # with fewer, the points form a regular grid, unless they cover every pixel
 _GAP = 3.5  # regions this near count as meeting, in steps of their grid
 _REACH = 16  # a contact further off than this tells nothing
 
@@ -87,7 +88,7 @@ def _clusters(where: np.ndarray, label: np.ndarray, on_grid: bool) -> np.ndarray
 
     # Scattered points run together as the radius doubles. Clusters have gaps between them, and stay apart.
     tight, loose = within(1.5 * usual)[0], within(3 * usual)[0]
-    clustered = tight < 0.6 * count and loose > 0.7 * tight
+    clustered = tight < 0.6 * count and loose > 0.7 * tight and (loose >= _MIN_SITES or (on_grid and usual < 1.5))
     touch = 1.5 if on_grid and usual > 4 else 0  # where points are sparse, they do not touch by chance
     return within(1.5 * usual if clustered else touch, label[one] == label[other])[1]
 

@@ -11,6 +11,7 @@ from ...numerics.groups import (
     means,
     members,
     one_each,
+    places_in_group,
 )
 from ...numerics.linalg import squared_lengths
 from ...samples import Samples
@@ -21,7 +22,7 @@ from .regions import Regions
 
 MAX_SUSPECTS = 5000
 _KINDS = (Kind.FOREIGN, Kind.PIXEL, Kind.WHOLE, Kind.EDGE, Kind.PART)  # a suspect is of the first that fits
-_SIZE_POWER = 0.75
+_SIZE_POWER, _CROWDING_POWER = 0.75, 0.1
 _MAX_SUPPORTED = 0.95
 _FAINT = 0.2  # among polygons, a suspect in less doubt, or a mere part, must stand to mend at least one pixel
 _DISTINCT_BANDS = 20  # of more bands than this, neighbours say the same
@@ -46,6 +47,9 @@ def queue(model: Model, samples: Samples, found: Findings, regions: Regions) -> 
     worth_a_glance &= separable | (share <= 0.5) | (doubt > _FAINT)
     worth_a_glance &= means(item, found.support[rows] == Support.SUPPORTED, count) < _MAX_SUPPORTED
     listed = np.flatnonzero((size > 0) & (probable | worth_a_glance))
+    listed = listed[np.argsort(-priority[listed], kind="stable")]
+    # So that the first items show every class that has mistakes.
+    priority[listed] /= (1 + probable[listed] * places_in_group(label[listed])) ** _CROWDING_POWER
     listed = listed[np.lexsort((-priority[listed], ~probable[listed]))][:MAX_SUSPECTS]
     kind = np.argmax([found.foreign & probable, region_size == 1, share > 0.9, found.on_edge, size > 0], axis=0)
     offered = (doubt * found.rival_chance > 1 - doubt) & (kind > 0)
