@@ -86,6 +86,12 @@ def assess(model: Model, error_model: ErrorModel, pixels: Pixels, settled: np.nd
     ratio = log_odds(given, 0.001) - log_odds(model.agreement.class_share, 0.001)[label]
     beyond = np.maximum(smooth @ beyond, evidence.remoteness - _REMOTE_POLYGON + _SUPPORTED_REACH)
     supported = (doubt < _SUPPORTED_DOUBT) & (given > 0.5) & (ratio > _MIN_LOG_RATIO) & (beyond < _SUPPORTED_REACH)
+    # The blocks of one large polygon must not be its only support, where its class has enough others.
+    found = evidence.predictors[0]
+    by_others = smooth @ (
+        found["neighbourhood vote without the region"] - found["neighbourhood rival without the region"]
+    )
+    supported &= (pixels.block == 0) | (found["share of class"] > 0.5) | (by_others > 0)
     supported |= pixels.confirmed
     unlike = (ratio < -_MIN_LOG_RATIO) | (beyond > 0) | swapped
     support = np.select(
