@@ -10,6 +10,8 @@ from osgeo import gdal
 from qgis.core import QgsProcessingException, QgsVectorLayer
 from scipy import ndimage
 
+from second_opinion.plugin.core import reduced_imagery
+from second_opinion.plugin.core.learning import spatial_forest
 from second_opinion.plugin.data.write import class_map
 from support.files import box, point, read_features, read_raster
 from support.scene import NAMES, run
@@ -80,6 +82,22 @@ def test_the_map_does_not_depend_on_the_blocks(scene, monkeypatch):
     differ = ~np.isclose(read_raster(pieces["PROBABILITY"]), read_raster(whole["PROBABILITY"]), 0, 1e-4, True)
     assert np.count_nonzero(differ.any(axis=0)) < 20  # rounding may carry a pixel across one tree's split
     np.testing.assert_array_equal(np.isnan(classes(pieces)), np.isnan(cube[0]))
+
+
+def test_the_components_kept_for_many_bands_give_the_same_map(scene, monkeypatch):
+    cube, mask = np.tile(image(), (1, 2, 2)), scene.write_labels([(box(250, 0, 9, 280), "cloud")])
+    cube[:, 250:262, 120:135] = np.nan
+    direct = classes(classify(scene, cube, MASK=mask))
+    monkeypatch.setattr(spatial_forest, "_MANY_BANDS", 1)
+    monkeypatch.setattr(reduced_imagery, "_MAX_BYTES", 4 << 20)  # so that blocks are dropped and read again
+    kept = classes(classify(scene, cube, MASK=mask))
+    assert np.isclose(kept, direct, equal_nan=True).mean() > 0.999
+
+
+def test_very_many_labelled_values_are_studied_in_fewer_bands(scene, monkeypatch):
+    monkeypatch.setattr(reduced_imagery, "_MAX_LABELLED_VALUES", 0)
+    cube = np.concatenate([image(noise=3, seed=seed) for seed in range(16)])[np.arange(64).reshape(16, 4).T.ravel()]
+    assert evaluate(scene, cube, LABELS, FOLDS=2)["FILTERED_ACCURACY"] > 0.9
 
 
 def test_a_masked_cloud_is_classified_but_does_not_colour_its_neighbours(scene):

@@ -18,6 +18,7 @@ from ..learning.weights import class_thresholds, training_weights
 from ..numerics.projection import principal_components
 from ..numerics.threads import in_threads
 from ..progress import SILENT, Progress
+from ..reduced_imagery import in_fewer_bands
 from ..samples import Samples, as_spectra
 from .folds import Fold, scene_folds, site_folds
 
@@ -154,12 +155,13 @@ def evaluate(
         [replace(each, spectra=reduce(each.spectra)) if len(each.spectra) else each for each in own]
         for own in (unlabelled, free)
     )
+    for_detectors = in_fewer_bands(samples)
     counts_by_fold: dict[str, list[np.ndarray]] = {}
     kept: dict[str, list[float]] = {}
     for (rest, held), stage in progress.split(folds):
         own_background = unlabelled[samples.scene[held.argmax()] :][:1] if by_scene else unlabelled
         trial = _Trial(study, spectra[held & counts], is_target[held & counts], own_background, free)
-        variants = training_variants(samples, rest, study, reviewed, stage.part(0, 0.3))
+        variants = training_variants(for_detectors, rest, study, reviewed, stage.part(0, 0.3))
         for (name, (labels, weight)), step in stage.part(0.3, 1).split(list(variants.items())):
             counts_by_fold.setdefault(name, []).append(
                 trial.sweep(replace(labels, spectra=spectra[rest]), weight, step)

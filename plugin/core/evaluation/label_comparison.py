@@ -10,6 +10,7 @@ from ..errors import SecondOpinionError
 from ..learning.classifier import Training
 from ..learning.spatial_forest import Blend
 from ..progress import SILENT, Progress
+from ..reduced_imagery import in_fewer_bands
 from ..samples import Samples
 from .cleaning_gain import ORIGINAL, REVIEWED, Reviewed, Study, training_variants
 from .cross_validation import CrossValidation, HeldOut, Variant
@@ -34,6 +35,7 @@ def compare_labels(
     progress: Progress = SILENT,
 ) -> LabelComparison:
     """The study's target and values of C are not used. Cleaning never sees the held-out labels."""
+    samples = in_fewer_bands(samples)
     training = Training(study.learner, balanced=study.balanced, seed=study.seed)
     numbering = site_folds(samples, study.folds, study.seed, location, cut_polygons=True)
     trial = CrossValidation.of(samples, np.ones(len(samples)), training, location, progress.part(0, 0.1), numbering)

@@ -18,7 +18,7 @@ from .spatial_forest import SpatialForest
 _MAX_PIXELS = 5_000
 _PER_LABELLED_PIXEL = 2
 _MAX_REACH = 40  # pixels, so that little more of the image is read than for the labels
-_MAX_TILES = 64
+_TILE, _MAX_TILES = 256, 16
 
 
 def with_pseudo_labels(
@@ -44,10 +44,10 @@ def with_pseudo_labels(
         if not known.any():
             return table[:0], np.empty((0, len(model.classes)))
         where = number, row[rows[known]], col[rows[known]]
-        x = model.features.in_tile(spectra[known], imagery, *where)
+        x = model.features.in_tile(spectra[known], model.features.imagery, *where)
         return x, model.of_features(x, *where)
 
-    found = list(tiles(scene, row, col))
+    found = list(tiles(scene, row, col, _TILE))
     if not found:
         return table, chosen, given_weight
     x, shares = map(np.vstack, zip(*in_threads(classify, found[:: -(-len(found) // _MAX_TILES)], progress)))

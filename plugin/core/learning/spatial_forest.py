@@ -13,12 +13,14 @@ from ..imagery import Imagery, NativeGrids, NativeImagery, read_around
 from ..neighbourhood import MARGIN, SCALES, Neighbourhood, tiles
 from ..numerics.threads import in_threads
 from ..progress import Progress
+from ..reduced_imagery import ReducedImagery
 from ..samples import Samples
 from .classifier import Training, TrainingSet
 from .forest import Forest
 from .local_prior import LocalPrior
 
 MAX_BANDS = 40  # that the trees see as they are, beside the components
+_MANY_BANDS = 48  # a margin reaches into the next blocks of a file, which are then too slow to unpack again
 _TREE_PIXELS = 12_000
 _MIN_CLASS_PIXELS = 300  # in a tree, however many classes there are
 _MAX_MIN_LEAF = 6  # pixels; less where a class has few
@@ -39,6 +41,10 @@ class Blend(NamedTuple):
         return SCALES[: max(self.turns)]
 
 
+class Components(ReducedImagery):
+    """An image that is already projected on the neighbourhood's components."""
+
+
 @dataclass(frozen=True)
 class Features:
     """A pixel's components and some of its bands, then its neighbourhood at each scale."""
@@ -46,6 +52,7 @@ class Features:
     neighbourhood: Neighbourhood
     bands: np.ndarray
     grids: NativeGrids | None  # the scales count native pixels
+    imagery: Imagery  # that of the samples; `Components` where the bands are many
 
     @classmethod
     def fit(cls, samples: Samples, band_importance: np.ndarray) -> Features:
@@ -55,10 +62,13 @@ class Features:
             raise SecondOpinionError("The spatial forest needs the image. For a table, choose forest, svm or logistic.")
         if grids:
             row, col = grids.native(samples.scene, samples.row, samples.col)
-            samples, imagery = replace(samples, row=row, col=col), NativeImagery(imagery, grids)
+            samples = replace(samples, row=row, col=col)
+        neighbourhood = Neighbourhood.fit(samples, NativeImagery(imagery, grids) if grids else imagery)
         stretches = np.array_split(np.arange(len(band_importance)), min(len(band_importance), MAX_BANDS))
         bands = np.array([each[band_importance[each].argmax()] for each in stretches])
-        return cls(Neighbourhood.fit(samples, imagery), bands, grids)
+        if len(band_importance) >= _MANY_BANDS:
+            imagery = Components(imagery, neighbourhood.projection)
+        return cls(neighbourhood, bands, grids, imagery)
 
     @property
     def widths(self) -> list[int]:
@@ -75,11 +85,11 @@ class Features:
 
     def of_samples(self, samples: Samples, progress: Progress) -> np.ndarray:
         """(pixels, columns)"""
-        table, imagery = np.empty((len(samples), self.widths[-1]), np.float32), samples.imagery
+        table = np.empty((len(samples), self.widths[-1]), np.float32)
 
         def fill(rows: np.ndarray) -> None:
             where = int(samples.scene[rows[0]]), samples.row[rows], samples.col[rows]
-            table[rows] = self.in_tile(samples.spectra[rows], imagery, *where)
+            table[rows] = self.in_tile(samples.spectra[rows], self.imagery, *where)
 
         list(in_threads(fill, list(tiles(samples.scene, samples.row, samples.col)), progress))
         return table
@@ -90,9 +100,12 @@ class Features:
         """(pixels, columns) for pixels that lie close together. Without imagery, only the pixel's own columns."""
         columns = [self.neighbourhood.projection(spectra), spectra[:, self.bands]]
         if imagery:
+            neighbourhood, count = self.neighbourhood, self.neighbourhood.axes.shape[1]
+            if isinstance(imagery, Components):
+                neighbourhood = Neighbourhood(np.zeros(count, np.float32), np.eye(count, dtype=np.float32))
             if self.grids:
                 imagery, (row, col) = NativeImagery(imagery, self.grids), self.grids.native(scene, row, col)
-            columns.append(self.neighbourhood.in_window(*read_around(imagery, scene, row, col, MARGIN)))
+            columns.append(neighbourhood.in_window(*read_around(imagery, scene, row, col, MARGIN)))
         return np.ascontiguousarray(np.hstack(columns), np.float32)
 
 

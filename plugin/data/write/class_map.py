@@ -5,15 +5,16 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from itertools import product
 from pathlib import Path
 
 import numpy as np
 from osgeo import gdal, gdal_array
 
 from ...core.detectors.query_strategies import entropy
-from ...core.imagery import ArrayImagery
+from ...core.imagery import Imagery, KeptWindow
 from ...core.learning.map_model import MapModel
-from ...core.learning.spatial_forest import SpatialForest
+from ...core.learning.spatial_forest import Components, SpatialForest
 from ...core.numerics.threads import blocks
 from ...core.progress import Progress
 from ...core.samples import place
@@ -68,7 +69,10 @@ class SceneMapper:
             outputs.append(Derived(files.unlike, ["Like no training label"], gdal.GDT_Byte, UNLIKE_NODATA))
         grid, novel = self.stack.grid, []
         step = 1 if files.unlike else max(1, int((grid.width * grid.height / _NOVELTY_SAMPLE) ** 0.5))
-        margin = classifier.margin(self.scene) if isinstance(classifier, SpatialForest) else 0
+        reach = margin = 0
+        if isinstance(classifier, SpatialForest):
+            reach = classifier.margin(self.scene)
+            margin = 0 if isinstance(classifier.features.imagery, Components) else reach
 
         def encoded(window: Window, number: np.ndarray) -> np.ndarray:
             tally.add(window, number)
@@ -77,7 +81,7 @@ class SceneMapper:
         def compute(window: Window) -> list[np.ndarray]:
             top, left = window.row - margin, window.col - margin
             size = window.height + 2 * margin, window.width + 2 * margin
-            around = StackImagery([self.stack], [None]).read(0, top, left, *size)
+            around = self._imagery.read(self.scene, top, left, *size)
             values = around[:, margin : margin + window.height, margin : margin + window.width]
             known = ~np.isnan(values.max(axis=0))
             number, shares = self._classify(around, window, known, bool(files.probability or files.entropy), progress)
@@ -92,7 +96,7 @@ class SceneMapper:
             novel.append((np.count_nonzero(unlike), len(unlike)))
             return tables + ([_spread(unlike[None].astype(np.uint8), known, UNLIKE_NODATA)] if files.unlike else [])
 
-        write_derived(self.stack, outputs, compute, progress.part(0, 0.8 if index else 1), margin)
+        write_derived(self.stack, outputs, compute, progress.part(0, 0.8 if index else 1), reach)
         if index:
             index.sieve(progress.part(0.8, 0.95))
             write_derived(self.stack, [final], lambda each: [encoded(each, index.read(each))], progress.part(0.95, 1))
@@ -125,42 +129,42 @@ class SceneMapper:
     def _spatial(
         self, forest: SpatialForest, around: np.ndarray, window: Window, known: np.ndarray, progress: Progress
     ) -> np.ndarray:
-        """(rows, columns, classes). A masked pixel is classified too, with the neighbours that it really has."""
-        margin = forest.margin(self.scene)
-        top, left = window.row - margin, window.col - margin
-        parts = [(known, around)]
-        if self.hidden and margin:
-            row, col = np.nonzero(~np.isnan(around[0]))
-            hidden = np.zeros(around.shape[1:], bool)
-            hidden[row, col] = self.hidden(place(row + top, col + left)) if len(row) else False
-            if hidden.any():
-                masked = hidden[margin:-margin, margin:-margin]
-                parts = [(known & masked, around), (known & ~masked, np.where(hidden, np.float32(np.nan), around))]
-        shares = np.empty((*known.shape, len(forest.classes)), np.float32)
-        for which, cube in parts:
-            imagery = _Placed(ArrayImagery([cube]), top, left)
-            for down in blocks(window.height, _TILE):
-                for across in blocks(window.width, _TILE):
-                    progress.stop_if_cancelled()
-                    own = which[down, across]
-                    if own.any():
-                        row, col = np.nonzero(own)
-                        spectra = cube[:, margin:, margin:][:, down, across][:, own].T
-                        where = row + window.row + down.start, col + window.col + across.start
-                        shares[down, across][own] = forest.probabilities(spectra, imagery, self.scene, *where)
+        """(rows, columns, classes)"""
+        margin = (around.shape[1] - window.height) // 2
+        cube, shares = around[:, margin:, margin:], np.empty((*known.shape, len(forest.classes)), np.float32)
+        for which, imagery in self._neighbours(forest, around, window, known):
+            for down, across in product(blocks(window.height, _TILE), blocks(window.width, _TILE)):
+                progress.stop_if_cancelled()
+                if (own := which[down, across]).any():
+                    row, col = np.nonzero(own)
+                    where = self.scene, row + window.row + down.start, col + window.col + across.start
+                    shares[down, across][own] = forest.probabilities(cube[:, down, across][:, own].T, imagery, *where)
         return shares
 
+    def _neighbours(
+        self, forest: SpatialForest, around: np.ndarray, window: Window, known: np.ndarray
+    ) -> list[tuple[np.ndarray, Imagery]]:
+        """Masks of the window's pixels, each with its imagery. Only masked pixels see masked neighbours."""
+        margin, features = (around.shape[1] - window.height) // 2, forest.features
+        corner = self.scene, window.row - margin, window.col - margin
+        hidden = np.zeros(around.shape[1:], bool)
+        if self.hidden and forest.blend.scales and (present := ~np.isnan(around[0])).any():
+            row, col = np.nonzero(present)
+            hidden[present] = self.hidden(place(row + corner[1], col + corner[2]))
+        masked = hidden[margin:, margin:][: window.height, : window.width]
+        if isinstance(features.imagery, Components):
+            whole = Components(self._imagery, features.neighbourhood.projection)
+            return [(known & masked, whole), (known & ~masked, features.imagery)]
+        clear = np.where(hidden, np.float32(np.nan), around) if hidden.any() else around
+        return [
+            (known & masked, KeptWindow(self._imagery, corner, around)),
+            (known & ~masked, KeptWindow(features.imagery, corner, clear)),
+        ]
 
-@dataclass(frozen=True)
-class _Placed:
-    """One window of a scene, read by the scene's own rows and columns."""
-
-    window: ArrayImagery
-    top: int
-    left: int
-
-    def read(self, scene: int, top: int, left: int, height: int, width: int) -> np.ndarray:
-        return self.window.read(0, top - self.top, left - self.left, height, width)
+    @property
+    def _imagery(self) -> Imagery:
+        """Without the mask."""
+        return StackImagery([self.stack] * (self.scene + 1), [None] * (self.scene + 1))
 
 
 class _Tally:
