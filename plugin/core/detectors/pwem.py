@@ -12,7 +12,7 @@ from ..errors import SecondOpinionError, require_whole_number
 from ..messages import counted
 from ..numerics.groups import at_most, largest, members
 from ..numerics.linalg import product
-from ..numerics.mixture import Mixture, Moments, Stacked, fit_mixtures, k_means_starts
+from ..numerics.mixture import Mixture, Moments, Problem, Stacked, fit_mixtures, k_means_starts
 from ..numerics.projection import principal_components, standardiser
 from ..numerics.threads import PRODUCT_WORKERS, blocks, in_threads, one_blas_thread
 from ..progress import SILENT, Progress
@@ -29,6 +29,9 @@ _PIXELS_PER_COLUMN = 10  # a typical pair needs this many for each band that it 
 _MIN_PIXELS = 5
 _LLOYD_STEPS = 3  # more would make the starts alike, and their mean no better than one
 _BLOCK_VALUES = 1 << 20
+_BATCH_VALUES, _MIN_BATCHES = 200_000, 16  # responsibilities that are fitted together
+
+_Pair = tuple[int, int]
 
 
 @dataclass(frozen=True)
@@ -124,29 +127,40 @@ class _PairModels:
                 "Check labels is much faster with many classes."
             )
 
-        def fit_pair(pair: tuple[int, int]) -> list[tuple[int, _Clustering]]:
-            rng = np.random.default_rng([seed, *pair])
-            picked = [at_most(self._rows[index], fit_pixels, rng) for index in pair]
-            x, counts = self._x[np.concatenate(picked)], np.array([len(own) for own in picked])
-            sizes = np.array([1 if balanced else len(self._rows[index]) for index in pair])
-            weight = np.repeat(sizes / counts, counts)
-            expanded = self._moments(self._whiten(x))
+        def fitted(index: int) -> int:
+            return min(len(self._rows[index]), fit_pixels)
+
+        def class_weights(pair: _Pair) -> np.ndarray:
+            return np.array([1 if balanced else len(self._rows[index]) for index in pair])
+
+        def problem_of(pair: _Pair) -> Problem:
+            rng, counts = np.random.default_rng([seed, *pair]), [fitted(index) for index in pair]
+            x = self._x[np.concatenate([at_most(self._rows[index], fit_pixels, rng) for index in pair])]
+            weight = np.repeat(class_weights(pair) / counts, counts)
             first = k_means_starts(x, weight, ks, rng, starts, _LLOYD_STEPS)
             pixels = sum(len(self._rows[index]) for index in pair)
-            rivals = np.arange(len(first)) % starts
-            fits = fit_mixtures(self._moments, expanded, weight, first, pixels=pixels, rivals=rivals, progress=progress)
-            clusterings = []
-            for start in range(starts):
-                best = min(fits[start::starts], key=lambda mixture: mixture.bic)
-                halves = np.split(best.responsibilities(expanded), counts[:1], axis=1)
-                mass = np.array([half.mean(axis=1, dtype=np.float64) for half in halves]) * sizes[:, None]
-                clusterings += [
-                    (index, _Clustering(best, share)) for index, share in zip(pair, mass / mass.sum(axis=0))
-                ]
-            return clusterings
+            return Problem(self._moments(self._whiten(x)), weight, first, pixels, np.arange(len(first)) % starts)
 
+        def fit_batch(batch: list[_Pair]) -> list[tuple[int, _Clustering]]:
+            problems, found = [problem_of(pair) for pair in batch], []
+            for pair, problem, fits in zip(batch, problems, fit_mixtures(self._moments, problems, progress=progress)):
+                for start in range(starts):
+                    best = min(fits[start::starts], key=lambda mixture: mixture.bic)
+                    halves = np.split(best.responsibilities(problem.expanded), [fitted(pair[0])], axis=1)
+                    mass = (
+                        np.array([half.mean(axis=1, dtype=np.float64) for half in halves])
+                        * class_weights(pair)[:, None]
+                    )
+                    found += [(index, _Clustering(best, share)) for index, share in zip(pair, mass / mass.sum(axis=0))]
+            return found
+
+        pairs.sort(key=lambda pair: sum(map(fitted, pair)))  # a batch is as wide as its widest pair
+        size = max(
+            1, min(_BATCH_VALUES // (starts * sum(ks) * sum(map(fitted, pairs[-1]))), len(pairs) // _MIN_BATCHES)
+        )
+        batches = [pairs[block] for block in blocks(len(pairs), size)]
         clusterings: dict[int, list[_Clustering]] = {index: [] for index in self._rows}
-        for index, clustering in chain.from_iterable(in_threads(fit_pair, pairs, progress, PRODUCT_WORKERS)):
+        for index, clustering in chain.from_iterable(in_threads(fit_batch, batches, progress, PRODUCT_WORKERS)):
             clusterings[index].append(clustering)
         return clusterings
 

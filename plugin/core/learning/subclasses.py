@@ -11,7 +11,7 @@ import numpy as np
 from ..errors import SecondOpinionError
 from ..messages import counted, listed
 from ..numerics.groups import at_most
-from ..numerics.mixture import Moments, fit_mixtures, k_means_starts
+from ..numerics.mixture import Moments, Problem, fit_mixtures, k_means_starts
 from ..numerics.projection import principal_components, standardiser
 from ..numerics.threads import blocks, one_blas_thread
 from ..progress import SILENT, Progress
@@ -58,7 +58,9 @@ def split_class(spectra: np.ndarray, *, max_subclasses: int = 2, seed: int = 0, 
         starts = [np.ones((1, len(x)))]
         for restart in range(_RESTARTS):  # whitened starts find a gap that runs across the brightness axis
             starts += k_means_starts(whiten(x) if restart % 2 else x, weight, range(2, max_subclasses + 1), rng)
-        fits = sorted(fit_mixtures(moments, expanded, weight, starts, progress=progress), key=lambda fit: fit.bic)
+        fits = sorted(
+            fit_mixtures(moments, [Problem(expanded, weight, starts)], progress=progress)[0], key=lambda fit: fit.bic
+        )
     parted = [(fit, fit.responsibilities(expanded).argmax(axis=0)) for fit in fits]
     parted = [(fit, part) for fit, part in parted if np.bincount(part, minlength=len(fit)).min() >= minimum]
     bic = dict(sorted({len(fit): fit.bic for fit, _ in reversed(parted)}.items()))

@@ -54,7 +54,7 @@ class Moments:
             start += count
         return expanded
 
-    def coefficients(self, sums: np.ndarray, total: float) -> np.ndarray:
+    def coefficients(self, sums: np.ndarray, total: np.ndarray) -> np.ndarray:
         """The M-step: from each component's summed moments, the coefficients of log(weight * density).
 
         The mean of (1, x)(1, x)' has the determinant of the covariance, and its inverse holds all the coefficients.
@@ -66,7 +66,7 @@ class Moments:
             matrix = np.where(layout.moment_at < 0, matrix[:, :, :1] * matrix[:, :1], matrix)
         inverse, half_log_determinant = _invert(matrix + layout.ridge)
         coefficients = inverse[:, layout.left, layout.right] * layout.factor
-        coefficients[:, 0] += np.log(size) - half_log_determinant + (1 - self.columns * _LOG_2_PI) / 2 - log(total)
+        coefficients[:, 0] += np.log(size / total) - half_log_determinant + (1 - self.columns * _LOG_2_PI) / 2
         return coefficients
 
     @cached_property
@@ -121,46 +121,58 @@ class Stacked:
         return log_joint
 
 
+class Problem(NamedTuple):
+    """A table of pixels, and the mixtures to fit to it."""
+
+    expanded: np.ndarray
+    weight: np.ndarray
+    starts: Sequence[np.ndarray]  # each a (components, pixels) table of first responsibilities
+    pixels: int | None = None  # where the table is a sample of more, BIC is estimated for all of them
+    # Groups of starts, numbered from 0, of which only the lowest BIC is wanted. One that trails stops early.
+    rivals: np.ndarray | None = None
+
+
 def fit_mixtures(
     moments: Moments,
-    expanded: np.ndarray,
-    weight: np.ndarray,
-    starts: Sequence[np.ndarray],
+    problems: Sequence[Problem],
     *,
-    pixels: int | None = None,
-    rivals: np.ndarray | None = None,
     tolerance: float = 1e-3,
     max_steps: int = 100,
     progress: Progress = SILENT,
-) -> list[Mixture]:
-    """One mixture for each start, which is a (components, pixels) table of first responsibilities.
-
-    Where the table is a sample of more `pixels`, BIC is estimated for all of them.
-    `rivals` numbers the groups of starts of which only the lowest BIC is wanted. One that cannot catch up stops early.
-    """
-    count = expanded.shape[1]
-    pixels = pixels or count
-    weight = (weight / weight.mean()).astype(expanded.dtype)
+) -> list[list[Mixture]]:
+    """For each problem, one mixture for each start. Small problems share their steps, which leaves less to Python."""
+    dtype, counts = problems[0].expanded.dtype, [len(each.weight) for each in problems]
+    starts = [start for each in problems for start in each.starts]
+    ends = np.cumsum([len(each.starts) for each in problems])
+    firsts = np.r_[0, ends[:-1]]
+    own_rivals = [np.arange(len(each.starts)) if each.rivals is None else each.rivals for each in problems]
     running = np.argsort([len(start) for start in starts], kind="stable")
-    sizes = np.array([len(starts[index]) for index in running])
-    shares = np.concatenate([starts[index] for index in running], dtype=expanded.dtype)
-    penalty = (sizes * len(moments) - 1) * np.log(pixels)
-    rivals = np.arange(len(starts)) if rivals is None else rivals
+    rivals = np.concatenate([own + first for own, first in zip(own_rivals, firsts)])[running]
+    sizes, problem = np.array([len(starts[index]) for index in running]), np.searchsorted(ends, running, side="right")
+    pixels = np.array([each.pixels or count for each, count in zip(problems, counts)])[problem]
+    weights = _padded([each.weight[None] / each.weight.mean() for each in problems], dtype)
+    shares = _padded([starts[index] for index in running], dtype)
+    penalty, totals = (sizes * len(moments) - 1) * np.log(pixels), np.array(counts)
     last, lowest = np.full(len(starts), -np.inf), np.full(len(starts), np.inf)
     fitted: dict[int, Mixture] = {}
     for step in range(1, max_steps + 1):
         progress.stop_if_cancelled()
-        shares *= weight
-        coefficients = moments.coefficients(product(expanded, shares.T).T.astype(np.float64), count)
-        coefficients = coefficients.astype(expanded.dtype)
-        shares = product(coefficients, expanded)
-        totals = map(_normalise, _by_size(shares, sizes.tolist()))
-        likelihood = np.concatenate([np.einsum("mp,p->m", peak + np.log(total), weight) for peak, total in totals])
-        likelihood /= count
-        gain, last = np.abs(likelihood - last), likelihood
-        bic, group = penalty - 2 * pixels * likelihood.astype(np.float64), rivals[running]
-        np.minimum.at(lowest, group, bic)
-        settled = (gain < tolerance) | (bic - lowest[group] > 2 * pixels * _CATCH_UP_STEPS * gain) | (step == max_steps)
+        owner, sums = np.repeat(problem, sizes), np.empty((len(shares), len(moments)))
+        active = [(n, np.flatnonzero(owner == n) if len(problems) > 1 else slice(None)) for n in set(problem.tolist())]
+        for n, rows in active:
+            sums[rows] = product(problems[n].expanded, (shares[rows, : counts[n]] * weights[n, : counts[n]]).T).T
+        coefficients = moments.coefficients(sums, totals[owner]).astype(dtype)
+        for n, rows in active:
+            shares[rows, : counts[n]] = product(coefficients[rows], problems[n].expanded)
+        logs = np.concatenate(
+            [peak + np.log(total) for peak, total in map(_normalise, _by_size(shares, sizes.tolist()))]
+        )
+        likelihood = np.einsum("mp,mp->m", logs, weights[problem]) / totals[problem]
+        gain, last, bic = np.abs(likelihood - last), likelihood, penalty - 2 * pixels * likelihood
+        np.minimum.at(lowest, rivals, bic)
+        settled = (
+            (gain < tolerance) | (bic - lowest[rivals] > 2 * pixels * _CATCH_UP_STEPS * gain) | (step == max_steps)
+        )
         if not settled.any():
             continue
         for index, end in zip(np.flatnonzero(settled), np.cumsum(sizes)[settled]):
@@ -168,8 +180,19 @@ def fit_mixtures(
         if settled.all():
             break
         shares = shares[np.repeat(~settled, sizes)]
-        running, sizes, penalty, last = (each[~settled] for each in (running, sizes, penalty, last))
-    return [fitted[index] for index in range(len(starts))]
+        running, rivals, sizes, problem, pixels, penalty, last = (
+            each[~settled] for each in (running, rivals, sizes, problem, pixels, penalty, last)
+        )
+    return [[fitted[index] for index in range(first, end)] for first, end in zip(firsts, ends)]
+
+
+def _padded(tables: Sequence[np.ndarray], dtype: np.dtype) -> np.ndarray:
+    """One below another, with zeros after those that have fewer columns."""
+    stacked, row = np.zeros((sum(map(len, tables)), max(table.shape[1] for table in tables)), dtype), 0
+    for table in tables:
+        stacked[row : row + len(table), : table.shape[1]] = table
+        row += len(table)
+    return stacked
 
 
 def _invert(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
