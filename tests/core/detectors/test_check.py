@@ -229,3 +229,11 @@ def test_progress_rises_to_the_end_and_can_cancel():
     shown.clear()
     with pytest.raises(Cancelled):
         check(squares(), progress=Progress(show=shown.append, cancelled=lambda: len(shown) > 3))
+
+
+def test_thousands_of_small_polygons_are_thinned_and_still_checked():
+    samples = squares(count=12_000, side=6)
+    wrong = samples.feature % 100 == 7
+    scores = check(covered(samples, wrong, 0))
+    assert len(scores.model.samples) < len(samples) / 2
+    assert np.mean((scores.confidence < 0.5) == wrong) > 0.999

@@ -36,7 +36,7 @@ _WEAK_VOTES, _WEAK_SLOPE = 3.5, 0.25
 SEPARABLE, _SEPARABLE_RAMP = 0.6, 0.07  # shares of two classes' pixels that are told apart
 _ALIKE_LOG_ODDS, _PLAUSIBLE = 2.0, 0.2
 _REMOTE_PIXEL, _REMOTE_POLYGON, _REMOTE_SLOPE, _TAILS = 3.0, 3.6, 3.0, 5  # in log squared distances
-_CLEAR_AGREEMENT = 0.8  # the mean held-out vote for the given labels, by their spectra alone
+_CLEAR_LOG_ODDS = 2.3  # of a pixel's likeliest class on average, in imagery that shows the classes clearly
 _SWAPPED_LOG_ODDS = 2.5
 
 _SEEN_MARGIN = 0.3  # in log odds, for a suspect to look more like another class
@@ -129,7 +129,7 @@ def _minimum_log_odds(model: Model, evidence: Evidence, beyond: np.ndarray) -> n
     """A pixel far `beyond` a tidy class, or a polygon far from every class, is wrong whatever else is known."""
     of_pixel = beyond - max(_REMOTE_PIXEL, _TAILS * model.agreement.tail)
     odds = _REMOTE_SLOPE * np.maximum(of_pixel, evidence.remoteness - _REMOTE_POLYGON)
-    if evidence.segments or model.agreement.overall["spectrum agreement"] < _CLEAR_AGREEMENT:
+    if evidence.segments or model.agreement.overall["imagery sureness"] < _CLEAR_LOG_ODDS:
         return odds
     # Among few points, position can explain a wrong one by chance, though both classifiers of spectra reject it.
     found = evidence.predictors[0]

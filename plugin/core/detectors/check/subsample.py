@@ -24,7 +24,8 @@ _MIN_A_CLASS = 6
 _CONFIRMED_WEIGHT = 3
 _CANDIDATES = 200_000
 _ASSESSED = 20_000  # about so many pixels are assessed in all,
-_MIN_CELLS = 32  # but a region is not thinned to fewer than so many
+_MIN_CELLS = 32  # but a region is not thinned to fewer than so many,
+_MANY_CELLS, _FEWEST_CELLS = 100_000, 2.5  # unless thousands of polygons would then give more than so many cells
 _CHUNK = 250_000
 
 
@@ -55,7 +56,10 @@ class Thinning:
 
     @classmethod
     def of(cls, samples: Samples, regions: Regions, overall_step: int, progress: Progress) -> Thinning:
-        step = np.minimum(overall_step, np.sqrt(regions.size / _MIN_CELLS).astype(np.int32))
+        cells = np.clip(
+            _MANY_CELLS / np.count_nonzero(regions.size > 1, keepdims=True).clip(1), _FEWEST_CELLS, _MIN_CELLS
+        )
+        step = np.minimum(overall_step, np.sqrt(regions.size / cells).astype(np.int32))
         step = np.maximum(step, 1)
         stand_in = np.arange(len(samples), dtype=np.int32)
         for rows in progress.over(regions.in_blocks(step > 1, _CHUNK)):

@@ -16,6 +16,7 @@ from .pixels import Pixels
 _MIN_SHARE = 0.15  # of a cluster that has the other name; the error model finds rarer mistakes unaided
 _MAX_PAIRS = 30
 _MIN_GAP = 6  # deviations between the clusters' centres; one cluster that is cut in half gives under 3.5
+_WIDE_GAP = 11  # if it is empty too, a third of that share is enough
 _MAX_BETWEEN = 0.025  # the share of the pixels that lie near the middle of the gap
 _MIN_SITES, _MIN_Z = 20, 2.5  # in each cluster; and how surely most of them have one name
 
@@ -25,7 +26,7 @@ class Swap:
     classes: tuple[int, int]
     whiten: np.ndarray  # (components, axes) to a deviation of 1 within the clusters
     centres: np.ndarray  # (2, axes) of the cluster of each class
-    often: np.ndarray  # (2,) whether much of that cluster has the other name
+    counts: np.ndarray  # (2,) whether the pixels of that cluster that have the other name count as misnamed
 
     @classmethod
     def all_in(cls, ensemble: Ensemble) -> list[Swap]:
@@ -34,7 +35,7 @@ class Swap:
         looks_like, classes = scores.argmax(axis=1), scores.shape[1]
         shares = group_centres(references.label, np.eye(classes)[looks_like], ensemble.weight, classes)
         shares = np.triu(np.maximum(shares, shares.T), 1)
-        pairs = sorted(map(tuple, np.argwhere(shares >= _MIN_SHARE / 2).tolist()), key=lambda pair: -shares[pair])
+        pairs = sorted(map(tuple, np.argwhere(shares >= _MIN_SHARE / 4).tolist()), key=lambda pair: -shares[pair])
         found = []
         for pair in pairs[:_MAX_PAIRS]:
             rows = np.isin(references.label, pair) & np.isin(looks_like, pair)
@@ -55,14 +56,15 @@ class Swap:
             whiten = np.linalg.cholesky(np.linalg.inv(within))
             centres = group_centres(cluster, points, weight, 2) @ whiten
             gap = np.linalg.norm(centres[1] - centres[0])
-            along = (points @ whiten - centres.mean(axis=0)) @ (centres[1] - centres[0]) / gap
+            along = (points @ whiten - centres.mean(axis=0)) @ (centres[1] - centres[0]) / (gap or 1)
             second = along > 0
         named = np.bincount(cluster, weight * (pixels.label == np.array(pair)[cluster]), 2)
         distinct = gap >= _MIN_GAP and np.average(np.abs(along) < gap / 5, weights=weight) <= _MAX_BETWEEN
-        often = named / sites <= 1 - _MIN_SHARE
-        if not (distinct and often.any() and np.min((2 * named - sites) / sites**0.5) >= _MIN_Z):
+        wide = gap >= _WIDE_GAP and np.abs(along).min() > gap / 6
+        counts = named / sites <= 1 - _MIN_SHARE / (3 if wide else 1)
+        if not (distinct and counts.any() and np.min((2 * named - sites) / sites**0.5) >= _MIN_Z):
             return None
-        return cls(pair, axes @ whiten, centres, often)
+        return cls(pair, axes @ whiten, centres, counts)
 
     def misnamed(self, pixels: Pixels) -> np.ndarray:
         """A mask of the pixels that have the name of one class, and lie within the cluster of the other."""
@@ -70,6 +72,6 @@ class Swap:
         points, given = pixels.spectrum[rows] @ self.whiten, (pixels.label[rows] == self.classes[1]).astype(int)
         to_own, to_other = (squared_lengths(points - self.centres[each]) for each in (given, 1 - given))
         found[rows] = (
-            (to_other < to_own - _MIN_GAP**2 / 3) & (to_other < 3 * points.shape[1] + 6) & self.often[1 - given]
+            (to_other < to_own - _MIN_GAP**2 / 3) & (to_other < 3 * points.shape[1] + 6) & self.counts[1 - given]
         )
         return found
