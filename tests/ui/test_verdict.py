@@ -268,7 +268,8 @@ def test_the_queue_counts_and_filters_its_tiers(dock):
     assert dock.page.card.banner.title != "Probably wrong"
 
 
-def test_a_shifted_layer_leads_the_queue_and_one_step_moves_it(analyst, scene):
+@pytest.fixture
+def shifted(analyst, scene):
     rng = np.random.default_rng(0)
     units = rng.integers(3, size=(8, 10))
     spectra = scene.cube[:, 0, ::20].T
@@ -276,6 +277,24 @@ def test_a_shifted_layer_leads_the_queue_and_one_step_moves_it(analyst, scene):
     cube = (cube + rng.normal(0, 0.1 * spectra.std(), cube.shape)).astype(np.float32)
     labels = [(box(12 * col + 3, 12 * row - 2, 12, 12), "abc"[unit]) for (row, col), unit in np.ndenumerate(units)]
     analyst.find(scene.write_raster(cube), scene.write_labels(labels))
+
+
+def test_a_shifted_layer_that_is_left_gives_the_suspects_that_the_move_would_mend(analyst, shifted):
+    def suspect_pixels():
+        analyst.settle()
+        return sum(len(analyst.cursor.queue.entry(slot).rows) for slot in analyst.cursor.queue.open)
+
+    samples, hidden = analyst.cursor.samples, suspect_pixels()
+    analyst.press("k")
+    shown = suspect_pixels()
+    assert hidden < 0.02 * len(samples) < 0.15 * len(samples) < shown
+    analyst.find()
+    assert (suspect_pixels(), analyst.cursor.queue.leading) == (shown, [])
+    analyst.press("z")
+    assert (suspect_pixels(), analyst.page.card.banner.title) == (hidden, "Shifted layer")
+
+
+def test_a_shifted_layer_leads_the_queue_and_one_step_moves_it(analyst, shifted):
     before = analyst.labels.extent()
     assert analyst.page.card.banner.title == "Shifted layer"
     assert "90 m west and 60 m south" in analyst.page.card.reason.text()

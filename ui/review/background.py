@@ -171,6 +171,13 @@ class Scorer(QObject):
         self._unscored += decisions
         self._start_if_due()
 
+    def outdate(self) -> None:
+        """The scores so far no longer hold, nor do those under way. New ones follow as soon as they can."""
+        self._give_way()
+        self._labels_changed, self._waiting = True, None
+        self._soon.start()
+        self._tell()
+
     def start(self) -> None:
         if self._worker.busy and not self._running:
             return  # an export must not be cancelled for this
@@ -194,10 +201,10 @@ class Scorer(QObject):
 
     def _labels_read(self, update: Update) -> None:
         if update.needs_scoring:
-            self._give_way()
-            self._labels_changed, self._waiting = True, None
-        self._soon.start()
-        self._tell()
+            self.outdate()
+        else:
+            self._soon.start()
+            self._tell()
 
     def _start_if_due(self) -> None:
         batch = self._batch()

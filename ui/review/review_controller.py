@@ -14,6 +14,7 @@ from ...plugin.core.enums import LetterCase
 from ...plugin.core.messages import counted
 from ...plugin.layers.geometry import from_wkb, to_wkb
 from ...plugin.layers.review.session import Session
+from ...plugin.layers.review.table_errors import TableKind
 from ...plugin.review.assessment import Assessment
 from ...plugin.review.changes import Change
 from ...plugin.review.cursor import Aside, Scope
@@ -223,6 +224,8 @@ class ReviewController(QObject):
     def _decided(self, verb: str, step: Step, move_map: bool = True) -> None:
         self._status.say(f"{verb}: {texts.step(step)}")
         self.scorer.count(len(step.decisions))
+        if step.skip and step.skip.kind == TableKind.SHIFTED:
+            self.scorer.outdate()  # the suspects that the move would mend come or go
         if move_map:
             self.moved()
 

@@ -38,12 +38,15 @@ class Detector:
     calibrated: bool = False  # its confidences add up to the expected number of right labels
     batch_option: str = ""  # of a detector that asks in rounds: the option that sets their size
 
-    def build(self, options: Options | None = None) -> Detect:
-        """A function for any thread. Options that are missing get their defaults, and unknown ones are ignored."""
+    def build(self, options: Options | None = None, **keywords: Any) -> Detect:
+        """A function for any thread. Options that are missing get their defaults, and unknown ones are ignored.
+
+        The `keywords` go to the detector's own function.
+        """
         from ..scores import on_native_pixels
 
         detect = self.load(typed_options(self.defaults, options or {}))
-        return lambda samples, progress: on_native_pixels(samples, partial(detect, progress=progress))
+        return lambda samples, progress: on_native_pixels(samples, partial(detect, progress=progress, **keywords))
 
     def batch(self, options: Options | None = None) -> int:
         """How many decisions a review takes before it scores the labels again."""

@@ -13,6 +13,7 @@ import numpy as np
 from qgis.core import QgsApplication, QgsFeature
 
 from ...core.detectors.check import Model
+from ...core.detectors.registry import CHECK
 from ...core.errors import Cancelled, SecondOpinionError
 from ...core.numerics.groups import look_up, members
 from ...core.progress import SILENT, Progress
@@ -42,7 +43,7 @@ from .file import Review, ReviewFile
 from .locator import Locator
 from .reviewed import ReviewSamples, read_table, scene_grids
 from .settings import Settings
-from .table_errors import MANY_EMPTY, AllSwapped, TableError, TableErrors, shifted_layer, swapped_features
+from .table_errors import MANY_EMPTY, AllSwapped, TableError, TableErrors, TableKind, shifted_layer, swapped_features
 from .update import LabelUpdate
 from .watcher import HandEdits
 
@@ -140,8 +141,10 @@ class Session:
 
     def scoring(self) -> Callable[[Progress], Round]:
         """Work for another thread, on the labels and decisions as they are now."""
-        source, history = self.source, self.cursor.history
-        scoring = Scoring(self.sampled.samples, self.sampled.small, self._detect, history.decisions, history.under)
+        source, history, detect = self.source, self.cursor.history, self._detect
+        if self.settings.detector is CHECK and any(skip.kind == TableKind.SHIFTED for skip in history.skips):
+            detect = CHECK.build(self.settings.parameters, may_move=False)
+        scoring = Scoring(self.sampled.samples, self.sampled.small, detect, history.decisions, history.under)
         return lambda progress: _with_native_pixels(scoring, source, progress.cancel_only)(progress)
 
     @announces(Change.DECISIONS)

@@ -53,9 +53,17 @@ class CheckScores(Scores):
 
 
 def check(
-    samples: Samples, *, seed: int = 0, progress: Progress = SILENT, error_model: ErrorModel | None = None
+    samples: Samples,
+    *,
+    seed: int = 0,
+    progress: Progress = SILENT,
+    error_model: ErrorModel | None = None,
+    may_move: bool = True,
 ) -> CheckScores:
-    """The probability that each label is right, and the likely mistakes. Only benchmarks pass an `error_model`."""
+    """The probability that each label is right, and the likely mistakes. Only benchmarks pass an `error_model`.
+
+    Unless the layer `may_move`, the suspects include those that a move would mend.
+    """
     samples.require_two_classes()
     # A stream of its own: labels that were simulated from the same seed would steer the sample.
     rng = np.random.default_rng(np.random.SeedSequence(seed).spawn(1)[0])
@@ -71,7 +79,8 @@ def check(
         )
         found = _refined(found, model, samples, regions, thinning, progress.part(0.85, 0.9))
         found = with_small_patches(found, model, samples, regions, progress.part(0.9, 0.97))
-        scores = _scores(model, samples, regions, _without_moved(found, model, samples, regions, move))
+        found = _without_moved(found, model, samples, regions, move) if may_move else found
+        scores = _scores(model, samples, regions, found)
     progress(1)
     by_scene = {scene: _in_raster_pixels(each, samples, scene) for scene, each in moves.items() if any(each)}
     return replace(scores, offset=_in_raster_pixels(move, samples, 0), scene_offsets=by_scene)
