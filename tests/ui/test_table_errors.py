@@ -157,6 +157,20 @@ def test_decisions_survive_a_renaming(dock, scene, labels, applied, then):
         assert classes_at(dock.labels, 50, 40) + classes_at(dock.labels, 3, 15) == ["lava"] * 2
 
 
+@pytest.mark.parametrize(
+    ("new", "reason", "suggests"),
+    [("slate", "more like “slate” than “basalt”", True), ("basalt", "before “shale” was merged into “basalt”", False)],
+)
+def test_a_suspect_that_comes_back_after_a_renaming_has_the_new_name(dock, new, reason, suggests):
+    dock.press("k")
+    rename(dock, "shale", new)
+    assert dock.labels.commitChanges()
+    dock.settle()
+    dock.press("z", dock.page)
+    assert reason in dock.page.card.reason.text()
+    assert (dock.pixels, dock.review.commands.accept.isEnabled()) == (WRONG_BOX, suggests)
+
+
 def test_a_merge_does_not_spread_a_decision(dock, export):
     dock.press("na")
     dock.click_pixel(20, 10)

@@ -101,7 +101,10 @@ class _Translation:
 
     def _in_new_class(self, decision: Decision, step: Renaming) -> Decision:
         old, new, suggested = (self._renamed(name, step) for name in (decision.old, decision.new, decision.suggested))
-        decision = replace(decision, old=old, new=new, suggested=suggested)
+        reason = decision.reason.replace(f"“{step.old}”", f"“{step.new}”")
+        if step.merges and f"“{step.old}”" in decision.reason:
+            reason = f"It was a suspect before “{step.old}” was merged into “{step.new}”."
+        decision = replace(decision, old=old, new=new, suggested=suggested * (suggested != old), reason=reason)
         if step.merges and old == step.new and any(label.id in self._divided for label in _labels(decision)):
             # “All of this class” must not spread to pixels of the label that were in the other one.
             decision = _as_whole(decision, False)
