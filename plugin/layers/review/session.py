@@ -268,7 +268,8 @@ class Session:
         self.file.revision = labels.source.matched.review.revision + bool(labels.versions or labels.edits)
         edited = self._rows_now(cursor.watched_row, update)
         with self.announcer.announcing(Change.EVERYTHING):
-            if labels.source.matched.table.changes != self.matched.table.changes:
+            # The shift was found for the labels as they were, and they may now have been moved by hand.
+            if labels.source.matched.table.changes != self.matched.table.changes or np.mean(labels.moved < 0) > 0.5:
                 self._offset = None
             lost_class = self.model and not set(self.model.samples.classes) <= set(update.history.states.classes)
             if lost_class or labels.source.sampled.band_indices != self.sampled.band_indices:
