@@ -8,6 +8,7 @@ from qgis.PyQt.QtCore import QPoint, Qt
 from qgis.PyQt.QtTest import QTest
 from qgis.PyQt.QtWidgets import QFileDialog
 
+from second_opinion.plugin.core.errors import SecondOpinionError
 from support.dock import classes_at, wait
 from support.files import TRANSFORM, box, point, read_features
 from support.scene import HEIGHT, NAMES, run
@@ -123,6 +124,20 @@ def test_an_outline_of_ones_own_takes_the_class_that_is_given_next(analyst, scen
     (added,) = analyst.labels.editBuffer().addedFeatures().values()
     assert added["class"] == "granite" and added.geometry().area() == pytest.approx(2 * 30 * 30, rel=0.2)
     assert sites.current.rank == 2
+
+
+def test_an_outline_that_reaches_into_another_label_is_not_taken_for_that_one(analyst, scene):
+    sites = begin(analyst, scene)
+    first = sites.current
+    with pytest.raises(SecondOpinionError, match="already has a label"):
+        sites.reshape(first, QgsGeometry.fromWkt(box(7, 5, 2, 2)))
+    sites.reshape(first, QgsGeometry.fromWkt(box(7, 5, 5, 4)))
+    analyst.press("2")
+    analyst.settle()
+    assert first.given == "granite"
+    analyst.press("z")
+    analyst.settle()
+    assert (sites.current, first.state.value) == (first, "to do")
 
 
 def test_a_label_drawn_with_qgis_gets_its_verdict_and_settles_the_site(analyst, scene):

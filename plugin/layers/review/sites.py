@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from enum import Enum
 
 import numpy as np
@@ -11,6 +11,7 @@ from qgis.core import QgsGeometry, QgsPointXY, QgsWkbTypes
 
 from ...core.errors import SecondOpinionError
 from ...core.progress import Progress
+from ...core.samples import place
 from ...core.suggestion.candidates import REACH, native_width
 from ...core.suggestion.sites import Site, label_counts
 from ...data.sampling.sampler import Sampled
@@ -42,6 +43,7 @@ class QueuedSite:
     shape: QgsGeometry  # of the label that one key would add, in the review's CRS
     pixels: Pixels  # under that shape
     is_drawn: bool = False  # the analyst has given it that shape
+    taken: np.ndarray = field(default_factory=lambda: np.zeros(0, np.int64))  # places under it that had a label then
     state: SiteState = SiteState.OPEN
     given: str = ""  # its class, once it is labelled
 
@@ -137,7 +139,10 @@ class SiteQueue:
         shape = self._session.locator.from_labels(flat(drawn), near=site.shape)
         if (pixels := self._session.locator.read(shape)) is None:
             raise SecondOpinionError("The raster has no data there. Press E to draw again.")
-        site.shape, site.pixels, site.is_drawn = shape, pixels, True
+        taken = self._session.source.by_part.places[self._session.locator.rows_in(shape)]
+        if np.isin(place(pixels.row, pixels.col, np.full(len(pixels.row), pixels.scene)), taken).all():
+            raise SecondOpinionError("That ground already has a label. Press E to draw again.")
+        site.shape, site.pixels, site.is_drawn, site.taken = shape, pixels, True, taken
         self.go(site)
 
     def label_of(self, site: QueuedSite) -> tuple[QgsGeometry, str]:
@@ -190,7 +195,8 @@ class SiteQueue:
             return
         skipped = {skip.item for skip in self._cursor.history.skips}
         for each, rows in zip(self.sites, self._session.locator.rows_under([to_wkb(one.shape) for one in self.sites])):
-            rows = rows[samples.scene[rows] == each.pixels.scene]
+            is_new = ~np.isin(self._session.source.by_part.places[rows], each.taken)
+            rows = rows[is_new & (samples.scene[rows] == each.pixels.scene)]
             each.site = replace(each.site, labels=counts[each.site.likely])
             each.given = states.name(rows[len(rows) // 2]) if len(rows) else ""
             each.state = (
