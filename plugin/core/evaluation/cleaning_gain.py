@@ -24,6 +24,7 @@ from .folds import Fold, scene_folds, site_folds
 
 ORIGINAL, REVIEWED = "original", "reviewed"
 _MIN_SHARE_TRAINED = 0.5
+_REDUCED_PIXELS = 1_000  # of a class, which is plenty for a hyperplane on a few components
 _MIN_RECALL = 0.1  # below it, cleaning has nothing to improve
 
 
@@ -57,6 +58,10 @@ class Study:
     seed: int = 0
     balanced: bool = False
     components: int = 0
+
+    def training(self, c: float) -> Training:
+        most_pixels = _REDUCED_PIXELS if self.components else 0
+        return Training(self.learner, c, balanced=self.balanced, most_pixels=most_pixels, seed=self.seed)
 
 
 @dataclass(frozen=True)
@@ -182,7 +187,7 @@ def overlooks_target(samples: Samples, study: Study, location: np.ndarray | None
         return ""
     samples = replace(samples, spectra=_reduction(samples, study)(samples.spectra))
     c_values, taken = sorted(study.c_values), Counter[str]()
-    training = Training(study.learner, c_values[len(c_values) // 2], balanced=study.balanced, seed=study.seed)
+    training = study.training(c_values[len(c_values) // 2])
     for (rest, held), stage in progress.split(_folds(samples, study, is_target, location)[0]):
         with suppress(TooFewClasses):
             if (held & is_target).any():
@@ -259,7 +264,7 @@ class _Trial:
         """For each C: hits, false alarms and misses among the labels, and false positives on both backgrounds."""
         models: list[Classifier | None] = []
         for c, stage in progress.part(0, 0.7).split(self.study.c_values):
-            training = Training(self.study.learner, c, balanced=self.study.balanced, seed=self.study.seed)
+            training = self.study.training(c)
             try:
                 models.append(train(labels, weight, training, stage))
             except TooFewClasses:
