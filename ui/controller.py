@@ -179,7 +179,7 @@ class Controller(QObject):
             review.moved()
         review.set_active(self.dock.isUserVisible(), quietly=by_itself)
         if self._watcher is not None:
-            review.follower.watch(self._watcher)
+            review.edit_reader.watch(self._watcher)
             self._watcher = None
         self._remember()
         log(f"Decisions go to {session.file.path}")

@@ -23,7 +23,7 @@ from ..core.enums import Choice, CodeZero
 from ..core.errors import SecondOpinionError
 from ..core.progress import Progress
 from ..data.scenes import RasterSource
-from ..data.write.legend import Legend
+from ..data.write.class_legend import Legend
 from ..layers.fields import plain
 from ..layers.inputs.class_lists import confusable_groups, named_classes, one_class, read_cells
 from ..layers.inputs.importers import SCP_ENDINGS, LabelReader, label_reader, scp_training, vector_labels

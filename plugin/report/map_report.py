@@ -13,7 +13,7 @@ from ..core.evaluation.accuracy import Estimate
 from ..core.evaluation.cross_validation import HeldOut
 from ..core.learning.map_model import MapModel
 from ..core.learning.novelty import QUANTILE
-from ..core.learning.spatial_forest import Blend
+from ..core.learning.spatial_forest import Hyperparameters
 from ..core.messages import listed
 from .accuracy_report import AssessedMap, area_form, made_today
 from .charts import bars, lines
@@ -70,12 +70,12 @@ def describe_change(change: Estimate) -> str:
 
 
 def missed_classes(held_out: HeldOut) -> list[str]:
-    """One sentence for each class that the map all but misses."""
+    """One sentence for each class that the map mostly misses."""
     names, sentences = held_out.classes, []
     for index in sorted(held_out.missed, key=lambda each: natural_order(names[each])):
         taken = held_out.matrix[:, index] * (np.arange(len(names)) != index)
         sentences.append(
-            f"The map all but misses “{names[index]}”: it finds {held_out.recall[index]:.0%} of its held-out pixels, "
+            f"The map misses most of “{names[index]}”: it finds {held_out.recall[index]:.0%} of its held-out pixels, "
             f"and takes {taken.max() / held_out.matrix[:, index].sum():.0%} for “{names[taken.argmax()]}”."
         )
     return sentences
@@ -185,7 +185,7 @@ def _bands(page: Page, model: MapModel, titles: Sequence[str]) -> None:
         page.figure(lines(places, {"importance": importance}, "Place among the bands used", "Share", y_form=".1%"))
 
 
-def describe_blend(blend: Blend) -> str:
+def describe_blend(blend: Hyperparameters) -> str:
     scales = " and ".join(f"{scale:g}" for scale in blend.scales)
     seen = f"each pixel and its neighbourhood, smoothed over {scales} pixels" if scales else "each pixel alone"
     return f"It looks at {seen}, and " + (

@@ -31,7 +31,7 @@ class Scope(str, Enum):
     POLYGON = "polygon"
 
 
-class Aside(Enum):
+class PauseReason(Enum):
     """Why no item is on show, though the place in the queue is kept."""
 
     UNLABELLED = "unlabelled"  # a pixel without a label was picked
@@ -64,7 +64,7 @@ class Cursor:
         self.slots: list[int] = []  # all that are selected there
         self.scope = Scope.ITEM
         self.picked = False  # what is on show did not come from the queue
-        self.aside: Aside | None = None
+        self.pause_reason: PauseReason | None = None
         self.unlabelled: Pixels | None = None
         self.drawn: np.ndarray | None = None  # the rows of the label on show, if that was just drawn or changed
         self._chosen: list[Entry] = []
@@ -159,10 +159,10 @@ class Cursor:
         self._choose(list(map(Entry, items)), picked=True)
 
     @announces(Change.CURSOR)
-    def set_aside(self, why: Aside, unlabelled: Pixels | None = None) -> None:
+    def pause(self, why: PauseReason, unlabelled: Pixels | None = None) -> None:
         """No key decides then."""
         self._choose([], picked=True)
-        self.aside, self.unlabelled = why, unlabelled
+        self.pause_reason, self.unlabelled = why, unlabelled
 
     @announces(Change.CURSOR)
     def show_verdict(self, verdict: Verdict, rows: np.ndarray) -> None:
@@ -206,12 +206,12 @@ class Cursor:
         if self.picked and self._chosen and (shown := self._chosen[-1].item.id):
             self._chosen = [Entry(item) for item in items if item.id == shown]
             if not self._chosen:
-                self.set_aside(Aside.MENDED)
+                self.pause(PauseReason.MENDED)
         if item_key is None:
             return
         slot = self.queue.find(item_key)[1]
         if slot is None and not self.picked:
-            self.set_aside(Aside.MENDED)
+            self.pause(PauseReason.MENDED)
         self.slot = self.queue.next_open(None) if slot is None else slot
         if not self.picked:
             self.go(slot)
@@ -285,15 +285,15 @@ class Cursor:
             self.samples, self._by_feature = samples, RowIndex(samples.feature)
         self.history, self._withdrawn = history, None
         if self._chosen and not chosen:
-            self.set_aside(Aside.EDITED if len(edited) else Aside.GONE)
-        elif self.aside in (Aside.EDITED, Aside.CLEARED) and (moved[self._edited] < 0).any():
-            self.aside = Aside.EDITED if len(edited) else Aside.GONE
+            self.pause(PauseReason.EDITED if len(edited) else PauseReason.GONE)
+        elif self.pause_reason in (PauseReason.EDITED, PauseReason.CLEARED) and (moved[self._edited] < 0).any():
+            self.pause_reason = PauseReason.EDITED if len(edited) else PauseReason.GONE
         self._chosen, self._edited = chosen, edited
 
     @property
     def watched_row(self) -> int | None:
         """A row of the label that is on show, or was until it was edited."""
-        rows = self._chosen[-1].rows if self._chosen else self._edited if self.aside else self._edited[:0]
+        rows = self._chosen[-1].rows if self._chosen else self._edited if self.pause_reason else self._edited[:0]
         return int(rows[0]) if len(rows) else None
 
     def targets(self, maximum: int | None = None) -> list[Target]:
@@ -311,10 +311,10 @@ class Cursor:
 
     def _show_again(self) -> None:
         """With what the new scores say of it."""
-        if self.aside is Aside.EDITED:
+        if self.pause_reason is PauseReason.EDITED:
             slot = self.queue.first_open_among(self._edited)
             if slot is None:
-                self.aside = Aside.CLEARED
+                self.pause_reason = PauseReason.CLEARED
             else:
                 self.go(slot)
         elif self.drawn is not None:
@@ -378,7 +378,7 @@ class Cursor:
 
     def _choose(self, entries: list[Entry], picked: bool) -> None:
         self._chosen, self.picked, self.slots = entries, picked, []
-        self.aside = self.unlabelled = self.drawn = None
+        self.pause_reason = self.unlabelled = self.drawn = None
         self.scope = Scope.ITEM if not entries or entries[-1].pixel is None else Scope.PIXEL
 
     def _entry_at(self, row: int) -> Entry:

@@ -14,7 +14,7 @@ _MIN_FOR_A_TREND = 10
 
 
 @dataclass(frozen=True)
-class Findings:
+class StoppingRule:
     found: Sequence[int]  # the wrong pixels that each inspection found
     expected: float | None = None  # wrong pixels among the unreviewed, where the method's confidence is calibrated
 

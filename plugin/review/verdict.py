@@ -63,7 +63,7 @@ class LikeClasses(NamedTuple):
 def like_classes(pixels: Pixels, model: Model) -> LikeClasses:
     """On average over the pixels."""
     row, col = spread(pixels.row), spread(pixels.col)
-    found = model.likeness(pixels.spectra, np.full(len(row), pixels.scene), row, col)
+    found = model.probabilities(pixels.spectra, np.full(len(row), pixels.scene), row, col)
     shares = sorted(zip(model.samples.classes, found.probability.mean(axis=0).tolist()), key=lambda pair: -pair[1])
     return LikeClasses(dict(shares), bool(found.foreign.mean() > 0.5))
 

@@ -119,7 +119,7 @@ def test_the_report_has_the_figures_and_names_a_missed_class(scene):
     rare = [(box(col + 2, 2, 3, 3), "<b>dyke") for col in (0, 90)]  # on basalt, and no different from it
     result = classify(scene, image(noise=0.2), [*LABELS, *rare], LEARNER="logistic")
     page = report(result)
-    missed = "The map all but misses “<b>dyke”: it finds 0% of its held-out pixels, and takes 100% for “basalt”."
+    missed = "The map misses most of “<b>dyke”: it finds 0% of its held-out pixels, and takes 100% for “basalt”."
     assert missed in page
     assert missed in result.log
     assert "<b>dyke" not in Path(result["REPORT"]).read_text("utf-8")

@@ -119,7 +119,13 @@ def verdict():
 
 
 def settled():
-    if not review() or controller().worker.busy or review().follower.busy or review().scorer.busy or canvas.isDrawing():
+    if (
+        not review()
+        or controller().worker.busy
+        or review().edit_reader.busy
+        or review().scorer.busy
+        or canvas.isDrawing()
+    ):
         return False
     panel = page().evidence
     return all(panel.reader.image(view.chip.square) is not None for view in panel.chips if view.chip)

@@ -9,7 +9,7 @@ from second_opinion.plugin.review.decisions import Action, Decision, apply_decis
 from second_opinion.plugin.review.history import Step
 from second_opinion.plugin.review.queue import Item, Items, View
 from second_opinion.plugin.review.rescoring import Round
-from second_opinion.plugin.review.stopping import Findings
+from second_opinion.plugin.review.stopping import StoppingRule
 
 NAMES = "aaaaaabbbccc"
 
@@ -81,15 +81,19 @@ def test_each_undo_leaves_what_a_replay_of_the_rest_gives(steps):
 
 
 def test_the_estimate_adds_up_a_rate_that_goes_on_halving():
-    findings = Findings([3] * 8 + [0] * 2 + [5] * 4 + [0] * 6)
+    findings = StoppingRule([3] * 8 + [0] * 2 + [5] * 4 + [0] * 6)
     assert findings.errors_left == pytest.approx(sum(4 / 2**round for round in range(1, 40)))
     assert findings.summary == "12 errors (44 pixels) found in 20 inspections."
-    assert Findings([1] * 20).errors_left is None
-    assert "about 1,200 wrong pixels" in Findings([], 1234.5).estimate
+    assert StoppingRule([1] * 20).errors_left is None
+    assert "about 1,200 wrong pixels" in StoppingRule([], 1234.5).estimate
 
 
 def test_it_advises_stopping_only_after_a_long_run_of_nothing():
-    assert ["good place to stop" in Findings([1] + [0] * count).advice for count in (5, 19, 20)] == [False, False, True]
+    assert ["good place to stop" in StoppingRule([1] + [0] * count).advice for count in (5, 19, 20)] == [
+        False,
+        False,
+        True,
+    ]
 
 
 def test_of_two_items_that_share_pixels_the_right_one_is_found_again():

@@ -122,12 +122,12 @@ class Analyst:
 
     def follow(self):
         """Until the labels have been read again, but not yet scored."""
-        wait(lambda: not self.review.follower.busy)
+        wait(lambda: not self.review.edit_reader.busy)
 
     def settle(self):
         def idle():
             review = self.review
-            return not review or (not review.follower.busy and not review.scorer.busy and self.chips_drawn())
+            return not review or (not review.edit_reader.busy and not review.scorer.busy and self.chips_drawn())
 
         wait(lambda: not self.controller.worker.busy and idle())
 

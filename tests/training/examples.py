@@ -13,7 +13,7 @@ import numpy as np
 from benchmarks.accuracy.referee import cases, drawn
 from benchmarks.accuracy.referee.cases import Case
 from second_opinion.plugin.core.detectors.check.error_model import Graph
-from second_opinion.plugin.core.detectors.check.model import Model
+from second_opinion.plugin.core.detectors.check.fitted_model import Model
 from second_opinion.plugin.core.detectors.check.regions import Regions
 from second_opinion.plugin.core.imagery import ArrayImagery
 from second_opinion.plugin.core.samples import Samples

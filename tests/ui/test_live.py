@@ -76,7 +76,7 @@ def test_an_edited_suspect_is_withdrawn_at_once_and_scored_again(dock):
     dock.press("n")
     reason = dock.page.card.reason.text()
     dock.edit(dock.labels.changeGeometry, 2, shape(4, 14, 14, 8))
-    dock.review.follower.start()
+    dock.review.edit_reader.start()
     assert (dock.cursor.current, 12 in listed(dock), dock.page.card.banner.title) == (None, False, "Label edited")
     assert not dock.review.highlight.suspect[-1].isVisible()
     dock.press("ka1")
@@ -97,7 +97,7 @@ def test_an_overlap_goes_with_the_other_label(analyst, scene):
     analyst.find(scene.raster, scene.write_labels([*scene.features, (box(24, 4, 3, 2), "shale")]))
     assert "also labelled “granite”" in analyst.page.card.reason.text()
     analyst.edit(analyst.labels.deleteFeature, 5)
-    analyst.review.follower.start()
+    analyst.review.edit_reader.start()
     assert analyst.cursor.current is None
     analyst.settle()
     assert "overlap" not in analyst.cursor.queue.items.column("kind")
@@ -148,7 +148,7 @@ def test_the_selection_and_the_history_survive_an_edit_and_a_save_that_renumbers
 
 def test_a_decision_in_mid_reading_is_not_lost(dock):
     dock.draw(box(22, 11, 4, 2), "granite")
-    dock.review.follower.start()
+    dock.review.edit_reader.start()
     dock.press("a")
     dock.settle()
     assert (fits(dock), sizes(dock)["granite"], np.count_nonzero(dock.cursor.states.action)) == ([Fit.FITS], 520, 128)

@@ -12,7 +12,7 @@ from qgis.PyQt.QtGui import QColor
 
 from ...plugin.layers.geometry import POLYGONS, Projector
 from ...plugin.review.assessment import Assessment
-from ...plugin.review.cursor import Aside
+from ...plugin.review.cursor import PauseReason
 from ..review.model import ReviewModel
 
 OUTLINE, CASING = QColor("#ffe600"), QColor(0, 0, 0, 210)  # together they show on any image
@@ -49,7 +49,7 @@ class Highlight(QObject):
 
     def show_misfit(self, geometry: QgsGeometry) -> None:
         self._misfit = geometry
-        self._model.cursor.set_aside(Aside.MISFIT)
+        self._model.cursor.pause(PauseReason.MISFIT)
         self.bring_into_view()
 
     def bring_into_view(self) -> None:
@@ -77,7 +77,7 @@ class Highlight(QObject):
             self._canvas.scene().removeItem(band)
 
     def _geometries(self) -> list[QgsGeometry]:
-        return [self._misfit] if self._model.cursor.aside is Aside.MISFIT else self._model.geometries()
+        return [self._misfit] if self._model.cursor.pause_reason is PauseReason.MISFIT else self._model.geometries()
 
     def _follow(self) -> None:
         model = self._model

@@ -34,9 +34,9 @@ from ...plugin.layers.workflows.reviewed_map import ReviewedMap, make_reviewed_m
 from ...plugin.review.changes import Change
 from ..dock import Host
 from ..widgets.basic import GAP, column, paragraph, tip
-from .background import Follower
 from .model import ReviewModel
 from .results import add_raster, add_vector
+from .tasks import EditReader
 from .texts import decided
 
 _MISFITS = "These decisions no longer fit their labels, so they change nothing. Click one to see it on the map."
@@ -128,9 +128,9 @@ class _Export(NamedTuple):
 
 
 class Finisher(QObject):
-    def __init__(self, model: ReviewModel, panel: FinishPanel, host: Host, follower: Follower) -> None:
+    def __init__(self, model: ReviewModel, panel: FinishPanel, host: Host, edit_reader: EditReader) -> None:
         super().__init__(model)
-        self._model, self._session, self._panel, self._follower = model, model.session, panel, follower
+        self._model, self._session, self._panel, self._edit_reader = model, model.session, panel, edit_reader
         self._iface, worker, status = host
         self._worker, self._status, self._project = worker, status, QgsProject.instance()
         self._settings = replace(model.session.settings, selected_only=False)  # an export holds the whole layer
@@ -233,7 +233,7 @@ class Finisher(QObject):
         return lambda progress: match_job(read_job(progress.part(0, 0.3)), review, progress.part(0.3, 1))
 
     def _snapshot(self) -> tuple[Callable[[Progress], SamplingJob], Review]:
-        self._follower.catch_up()
+        self._edit_reader.catch_up()
         read_job, file = self._settings.reading(self._project), self._session.file
         review = file.read()
         if review.revision != file.revision:

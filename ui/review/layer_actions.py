@@ -18,8 +18,8 @@ from ...plugin.layers.editing.edit_buffer import LayerEditor, swap_coordinates
 from ...plugin.layers.review.table_errors import TableError, TableKind
 from ..map.redraw import Redraw
 from ..widgets.basic import paragraph
-from .background import Follower
 from .model import ReviewModel
+from .tasks import EditReader
 
 _MAX_MOVE = 1e7
 
@@ -36,9 +36,9 @@ class _LayerStep(NamedTuple):
 class LayerActions(QObject):
     done = pyqtSignal(str)  # with what was done, in words
 
-    def __init__(self, model: ReviewModel, iface: QgisInterface, follower: Follower) -> None:
+    def __init__(self, model: ReviewModel, iface: QgisInterface, edit_reader: EditReader) -> None:
         super().__init__(model)
-        self._model, self._session, self._layer, self._follower = model, model.session, model.labels, follower
+        self._model, self._session, self._layer, self._edit_reader = model, model.session, model.labels, edit_reader
         self._iface = iface
         self._steps: list[_LayerStep] = []
         self.redraw: Redraw | None = None
@@ -85,7 +85,7 @@ class LayerActions(QObject):
         return True
 
     def rename(self, old: str, new: str) -> None:
-        self._follower.catch_up()
+        self._edit_reader.catch_up()
         labels, new = self._session.matched.originals.layer.labels, class_name(new)
         same = self._session.matched.table.spelling(new)
         new = new if same == old else same  # a class may be given other letter case
@@ -99,7 +99,7 @@ class LayerActions(QObject):
 
     def move(self, east: float, north: float) -> None:
         """In the main raster's map units."""
-        self._follower.catch_up()
+        self._edit_reader.catch_up()
         offset = self._session.locator.offset_in_labels(east, north)
         self._edit(lambda editor: editor.move(*offset), f"all labels moved by {east:g}, {north:g}")
 
@@ -132,7 +132,7 @@ class LayerActions(QObject):
             self.move(*(box.value() for box in boxes.values()))
 
     def start_redrawing(self, reshape: bool) -> Redraw:
-        self._follower.catch_up()
+        self._edit_reader.catch_up()
         if not self._model.targets:
             raise SecondOpinionError("That label has just been edited. Choose it again.")
         table = self._session.matched.originals.layer
@@ -141,7 +141,7 @@ class LayerActions(QObject):
             raise SecondOpinionError("This label is no longer in the layer, since you have applied its exclusion.")
 
         def set_outline(outline: QgsGeometry) -> None:
-            if self._follower.pending or self._session.matched.originals.layer is not table:
+            if self._edit_reader.pending or self._session.matched.originals.layer is not table:
                 raise SecondOpinionError("The layer was edited while you were drawing, so the outline was not changed.")
             self._edit(lambda editor: editor.set_outline(piece, outline), "label redrawn")
 
@@ -175,7 +175,7 @@ class LayerActions(QObject):
         stack = self._layer.undoStack()
         self._steps.append(_LayerStep(stack.index(), stack.undoText(), len(self._model.cursor.history.done), text))
         self.done.emit(text)  # while the review still shows what the edit was about
-        self._follower.start()
+        self._edit_reader.start()
 
 
 def _ask(parent: QWidget, title: str, about: str, fields: dict[str, QWidget]) -> QDialog:

@@ -8,7 +8,7 @@ from qgis.PyQt.QtGui import QColor, QPainter, QPaintEvent, QPen, QShowEvent
 from qgis.PyQt.QtWidgets import QSizePolicy, QSpinBox, QWidget
 
 from ...plugin.review.decisions import UNSEEN
-from ...plugin.review.stopping import Findings
+from ...plugin.review.stopping import StoppingRule
 from ..widgets.basic import GAP, column, ink, paragraph, row
 from ..widgets.plot import Frame, Scale, line_colour
 from . import texts
@@ -54,10 +54,10 @@ class ProgressPanel(QWidget):
         model.changed.connect(self._refresh)
 
     @property
-    def findings(self) -> Findings:
+    def findings(self) -> StoppingRule:
         cursor, calibrated = self._model.cursor, self._model.session.settings.detector.calibrated
         expected = float(np.nansum(1 - cursor.confidence[cursor.states.action == UNSEEN])) if calibrated else None
-        return Findings([inspection.wrong_pixels for inspection in cursor.history.inspections()], expected)
+        return StoppingRule([inspection.wrong_pixels for inspection in cursor.history.inspections()], expected)
 
     def _refresh(self) -> None:
         if self.isVisible():

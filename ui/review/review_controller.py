@@ -17,7 +17,7 @@ from ...plugin.layers.review.session import Session
 from ...plugin.layers.review.table_errors import TableKind
 from ...plugin.review.assessment import Assessment
 from ...plugin.review.changes import Change
-from ...plugin.review.cursor import Aside, Scope
+from ...plugin.review.cursor import PauseReason, Scope
 from ...plugin.review.decisions import Action
 from ...plugin.review.history import Step
 from ...plugin.review.queue import View
@@ -26,7 +26,6 @@ from ..map.highlight import Highlight
 from ..map.overlays import Overlays
 from ..map.tools import AreaTool, InspectTool
 from . import texts
-from .background import Follower, Scorer
 from .commands import CONTROL, Keys, is_digitising
 from .decision_bar import ClassPicker
 from .finish import Finisher
@@ -34,6 +33,7 @@ from .layer_actions import LayerActions
 from .model import Fix, ReviewModel
 from .review_page import ReviewPage
 from .site_actions import SiteActions
+from .tasks import EditReader, Scorer
 
 _MAX_SELECTED = 1_000  # rows; saving more at once would stall the dock
 _BOOKMARK_DELAY = 300  # milliseconds; a held key then writes to the file once
@@ -49,15 +49,15 @@ class ReviewController(QObject):
         self.commands, self.page = model.commands, ReviewPage(model)
         self.picker = ClassPicker(model.legend, session.source.job.letter_case is LetterCase.DIFFERENT, self.page)
         self.highlight, self.overlays = Highlight(canvas, model), Overlays(canvas, model, self.page.evidence.rasters)
-        self.follower = Follower(model)
-        self.scorer = Scorer(model, host.worker, self.follower, self.page.progress.batch.value)
-        self.layer_actions = LayerActions(model, host.iface, self.follower)
-        self._finisher = Finisher(model, self.page.finish, host, self.follower)
+        self.edit_reader = EditReader(model)
+        self.scorer = Scorer(model, host.worker, self.edit_reader, self.page.progress.batch.value)
+        self.layer_actions = LayerActions(model, host.iface, self.edit_reader)
+        self._finisher = Finisher(model, self.page.finish, host, self.edit_reader)
         self.site_actions = SiteActions(
             model,
             self.page,
             host.status,
-            follower=self.follower,
+            edit_reader=self.edit_reader,
             layer_actions=self.layer_actions,
             finisher=self._finisher,
         )
@@ -93,7 +93,7 @@ class ReviewController(QObject):
             self._save_place()
         self.set_active(False)
         self._canvas.removeEventFilter(self._keys)
-        for part in (self.follower, self.scorer, self.site_actions, self.highlight, self.overlays, self.model):
+        for part in (self.edit_reader, self.scorer, self.site_actions, self.highlight, self.overlays, self.model):
             part.close()
         self.page.evidence.close_files()
         for owned in (self._inspect_tool, self._area_tool, self.page, self.model, self):
@@ -147,8 +147,8 @@ class ReviewController(QObject):
         self._area_tool.drawn.connect(self._pick_area)
         self._bookmark.timeout.connect(self._save_place)
         self.model.changed.connect(self._follow)
-        self.follower.edited.connect(self._edited)
-        self.follower.taken.connect(self._labels_read)
+        self.edit_reader.edited.connect(self._edited)
+        self.edit_reader.taken.connect(self._labels_read)
         self.scorer.filled.connect(self._queue_filled)
         self.site_actions.moved.connect(self._at_site)
         actions.done.connect(self._layer_edited)
@@ -163,7 +163,7 @@ class ReviewController(QObject):
             return
         if error is None:
             self._decided("Saved", self.session.decide(action, new, note), move_map=not self.cursor.picked)
-        elif self.follower.pending:
+        elif self.edit_reader.pending:
             self._status.say("The labels are being read. Please try again.")
         elif action is Action.KEEP or (new and new == error.item.given):
             self._decided("Saved", self.session.skip(error.item, to_wkb(error.geometry), note))
@@ -173,13 +173,13 @@ class ReviewController(QObject):
     def _relabel_drawn(self, new: str) -> bool:
         """A label that was just drawn takes its new class in the layer itself, where the user is at work."""
         item, targets = self.model.drawn, self.model.targets
-        if item is None or self.follower.pending or not (targets and targets[-1].whole) or self.model.last_decision:
+        if item is None or self.edit_reader.pending or not (targets and targets[-1].whole) or self.model.last_decision:
             return False
         new = new or item.suggested
         return new not in ("", item.given) and self.layer_actions.set_class(targets[-1].rows, new)
 
     def _fix(self) -> None:
-        self.follower.catch_up()
+        self.edit_reader.catch_up()
         if self.model.fix is Fix.ACCEPT:
             self._decide(Action.RELABEL)
         elif self.model.fix is Fix.CHOOSE:
@@ -212,7 +212,7 @@ class ReviewController(QObject):
             self._decided("Undone", step := self.session.undo())
             if remark := texts.after_undo(step.decisions, self.session.matched.applied):
                 self._status.announce(f"Undone: {texts.step(step)}. {remark}")
-                self.follower.start()  # whether it can be taken back depends on the layer
+                self.edit_reader.start()  # whether it can be taken back depends on the layer
 
     def _redo(self) -> None:
         if edit := self.layer_actions.redoable():
@@ -231,7 +231,7 @@ class ReviewController(QObject):
 
     def _score(self) -> None:
         self._user_has_map = False
-        self.follower.catch_up()
+        self.edit_reader.catch_up()
         self.scorer.start()
 
     def _step(self, forwards: bool) -> None:
@@ -272,7 +272,7 @@ class ReviewController(QObject):
         elif add:
             self._status.say("That pixel has no label.")
         elif pixels := locator.read(place):
-            cursor.set_aside(Aside.UNLABELLED, pixels)
+            cursor.pause(PauseReason.UNLABELLED, pixels)
             self._status.say("")
         else:
             self._status.say("The raster has no data there.")
@@ -312,7 +312,7 @@ class ReviewController(QObject):
 
     def _layer_stepped(self, text: str) -> None:
         self._status.say(text)
-        self.follower.start(with_verdict=not self.model.sites.in_front)
+        self.edit_reader.start(with_verdict=not self.model.sites.in_front)
         self.model.labels.triggerRepaint()
 
     def _edited(self) -> None:
@@ -332,7 +332,7 @@ class ReviewController(QObject):
         self._told_errors |= {item.id for item in errors}
         if self._going_on:
             self._going_on = False
-            if self.cursor.aside or (self.cursor.drawn is not None and self.model.fix is None):
+            if self.cursor.pause_reason or (self.cursor.drawn is not None and self.model.fix is None):
                 self._say_verdict()
                 self.cursor.step(True)
             self.moved()
@@ -342,7 +342,7 @@ class ReviewController(QObject):
             self._status.say(f"{texts.ASSESSMENTS[Assessment(item.assessment)]} now. The edit is not yet saved.")
 
     def _read_review_again(self) -> None:
-        self.follower.start()
+        self.edit_reader.start()
 
     def _queue_filled(self) -> None:
         if not self._user_has_map and not is_digitising(self._canvas):

@@ -11,11 +11,11 @@ from ...plugin.layers.review.sites import QueuedSite
 from ..dock import Status
 from ..map.redraw import Redraw
 from ..worker import Worker
-from .background import Follower
 from .finish import Finisher
 from .layer_actions import LayerActions
 from .model import ReviewModel
 from .review_page import ReviewPage
+from .tasks import EditReader
 
 
 class SiteActions(QObject):
@@ -27,13 +27,13 @@ class SiteActions(QObject):
         page: ReviewPage,
         status: Status,
         *,
-        follower: Follower,
+        edit_reader: EditReader,
         layer_actions: LayerActions,
         finisher: Finisher,
     ) -> None:
         super().__init__(model)
         self._model, self._sites, self._page, self._status = model, model.sites, page, status
-        self._follower, self._layer_actions, self._finisher = follower, layer_actions, finisher
+        self._edit_reader, self._layer_actions, self._finisher = edit_reader, layer_actions, finisher
         self._shown: QueuedSite | None = None
         self._worker = Worker()  # its own, so that neither the search nor the scores cancel the other
         self._worker.failed.connect(self._failed)
@@ -55,7 +55,7 @@ class SiteActions(QObject):
             self._status.say(f"Saved: site {site.rank} skipped")
             return
         self._layer_actions.add_label(*self._sites.label_of(site), name)
-        self._follower.start(with_verdict=False)  # the site was chosen because the classifier is unsure there
+        self._edit_reader.start(with_verdict=False)  # the site was chosen because the classifier is unsure there
         self._sites.labelled(site, name)
 
     def draw(self) -> Redraw:
@@ -74,7 +74,7 @@ class SiteActions(QObject):
             self._search()
 
     def _search(self) -> None:
-        self._follower.catch_up()
+        self._edit_reader.catch_up()
         count = self._page.sites.count.value()
         self._page.setFocus()
         self._status.say("")

@@ -13,7 +13,7 @@ from ...plugin.core.messages import counted, listed
 from ...plugin.layers.review.table_errors import TableKind
 from ...plugin.layers.workflows.suggestion import SITE
 from ...plugin.review.assessment import Assessment
-from ...plugin.review.cursor import Aside, Cursor
+from ...plugin.review.cursor import Cursor, PauseReason
 from ...plugin.review.decisions import Action, Decision, Fit
 from ...plugin.review.history import Step
 from ...plugin.review.queue import Picked, State
@@ -58,14 +58,17 @@ MENDS = {  # what accepting does: in the queue, and on the card
     TableKind.SHIFTED: ("move all", "A moves the whole layer. K leaves it."),
 }
 _NEXT = "Press N to go on with the queue."
-_ASIDE = {
-    Aside.MISFIT: ("Decision does not fit", f"Its label has changed. Click a pixel to decide again. {_NEXT}"),
-    Aside.EDITED: ("Label edited", f"It is being scored again. {_NEXT}"),
-    Aside.CLEARED: ("Label edited", f"It has been scored again, and nothing in it is suspect now. {_NEXT}"),
-    Aside.DRAWN: ("Label edited", "It is being read."),
-    Aside.UNUSED: ("Label not used", f"It has no class, or lies where the raster has no data or is masked. {_NEXT}"),
-    Aside.GONE: ("Label removed", f"It has been deleted, hidden or moved off the raster. {_NEXT}"),
-    Aside.MENDED: ("Error mended", _NEXT),
+_PAUSE_TEXTS = {
+    PauseReason.MISFIT: ("Decision does not fit", f"Its label has changed. Click a pixel to decide again. {_NEXT}"),
+    PauseReason.EDITED: ("Label edited", f"It is being scored again. {_NEXT}"),
+    PauseReason.CLEARED: ("Label edited", f"It has been scored again, and nothing in it is suspect now. {_NEXT}"),
+    PauseReason.DRAWN: ("Label edited", "It is being read."),
+    PauseReason.UNUSED: (
+        "Label not used",
+        f"It has no class, or lies where the raster has no data or is masked. {_NEXT}",
+    ),
+    PauseReason.GONE: ("Label removed", f"It has been deleted, hidden or moved off the raster. {_NEXT}"),
+    PauseReason.MENDED: ("Error mended", _NEXT),
 }
 _FEW_LABELS = 3  # of one class
 _MIN_UNDECIDABLE = 0.05
@@ -174,8 +177,8 @@ def notice(model: ReviewModel) -> tuple[str, str]:
         return "Waiting for the labels", model.trouble
     if cursor.is_withdrawn:
         return "Label edited", "It is being read again."
-    if cursor.aside in _ASIDE:
-        return _ASIDE[cursor.aside]
+    if cursor.pause_reason in _PAUSE_TEXTS:
+        return _PAUSE_TEXTS[cursor.pause_reason]
     if model.scoring:
         return "Scoring again", "Your decisions and edits may bring new suspects to light."
     if view.filters:

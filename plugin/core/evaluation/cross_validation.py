@@ -14,7 +14,7 @@ from scipy.special import stdtrit
 from ..enums import Learner
 from ..learning.classifier import TooFewClasses, Training, TrainingSet, train
 from ..learning.local_prior import LocalPrior, Places
-from ..learning.spatial_forest import Blend, Features, blended, grow
+from ..learning.spatial_forest import Features, Hyperparameters, blended, grow
 from ..neighbourhood import tiles
 from ..numerics.groups import weighted_sample
 from ..progress import Progress
@@ -27,11 +27,11 @@ _PIXELS, _MIN_CLASS_PIXELS = 8_000, 200
 _TREES = 30  # of a random forest, in a fold
 _TREES_BY_SCALE = (24, 8, 12)  # of the spatial forest; the first stand alone in one blend, and so need to be more
 _IMPORTANCE_TREES = 16
-PIXEL_ALONE = Blend((0,), 0.0)
+PIXEL_ALONE = Hyperparameters((0,), 0.0)
 _TURNS = ((2, 0, 2, 1), (1, 0), (0,))  # the first of each is the usual one; some trees always keep edges sharp
 _PRIORS = (0.25, 0.0)
 _TIE = 0.005  # in Brier score
-_MISSED = 0.2  # a class with a lower recall is all but missed
+_MISSED = 0.2  # a class with a lower recall is mostly missed
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,7 @@ class HeldOut:
 
     @property
     def missed(self) -> np.ndarray:
-        """The indices of the classes that the map all but misses."""
+        """The indices of the classes that the map mostly misses."""
         return np.flatnonzero(np.nan_to_num(self.recall, nan=1) < _MISSED)
 
 
@@ -140,7 +140,7 @@ class CrossValidation:
         table = features.of_samples(some, progress.part(0.6, 1))
         return replace(made, band_importance=forest.importance, features=features, table=table)
 
-    def choose(self, weight: np.ndarray, progress: Progress) -> tuple[Blend, np.ndarray]:
+    def choose(self, weight: np.ndarray, progress: Progress) -> tuple[Hyperparameters, np.ndarray]:
         """The blend, by the Brier score on the held-out labels, and its predictions.
 
         The pixel alone wins a tie, since it keeps thin units sharp. A few dozen polygons cannot rank blends that are
@@ -150,7 +150,7 @@ class CrossValidation:
         trials = [(fold, self._votes(fold, label, weight, stage)) for fold, stage in progress.split(self.folds)]
         priors = _PRIORS if self.training.nearby else (0.0,)
         predicted, losses = {}, {}
-        for blend in (Blend(*each) for each in product(_TURNS, priors)):
+        for blend in (Hyperparameters(*each) for each in product(_TURNS, priors)):
             progress.stop_if_cancelled()
             predicted[blend], loss = np.full(len(label), -1), np.zeros(len(label))
             for fold, votes in trials:
@@ -161,8 +161,8 @@ class CrossValidation:
                     loss[fold.test] = ((shares - (label[fold.test, None] == votes.classes)) ** 2).sum(axis=1)
             losses[blend] = np.bincount(self.places.region[self.rows], loss * importance / importance.sum())
 
-        def sure_gain(blend: Blend) -> float:
-            gain = losses[Blend(_TURNS[0], priors[0])] - losses[blend]
+        def sure_gain(blend: Hyperparameters) -> float:
+            gain = losses[Hyperparameters(_TURNS[0], priors[0])] - losses[blend]
             return float(gain.sum() - 2 * gain.std() * len(gain) ** 0.5)
 
         chosen = max(losses, key=sure_gain)
@@ -171,7 +171,7 @@ class CrossValidation:
         return chosen, predicted[chosen]
 
     def predict(
-        self, fold: Fold, label: np.ndarray, weight: np.ndarray, blend: Blend | None, progress: Progress
+        self, fold: Fold, label: np.ndarray, weight: np.ndarray, blend: Hyperparameters | None, progress: Progress
     ) -> np.ndarray:
         """The class of each of the fold's test pixels, or -1 if the fold leaves too little to train on."""
         if blend and (votes := self._votes(fold, label, weight, progress)):
@@ -185,7 +185,9 @@ class CrossValidation:
                 return np.array(model.classes, int)[model.predict(self.samples.spectra[fold.test])]
         return np.full(np.count_nonzero(fold.test), -1)
 
-    def predict_all(self, label: np.ndarray, weight: np.ndarray, blend: Blend | None, progress: Progress) -> np.ndarray:
+    def predict_all(
+        self, label: np.ndarray, weight: np.ndarray, blend: Hyperparameters | None, progress: Progress
+    ) -> np.ndarray:
         predicted = np.full(len(label), -1)
         for fold, stage in progress.split(self.folds):
             predicted[fold.test] = self.predict(fold, label, weight, blend, stage)
@@ -243,5 +245,5 @@ class _Votes:
     by_scale: np.ndarray  # (scales, pixels, classes)
     prior: np.ndarray  # (pixels, classes)
 
-    def blended(self, blend: Blend) -> np.ndarray:
+    def blended(self, blend: Hyperparameters) -> np.ndarray:
         return blended(self.by_scale[list(blend.turns)].mean(axis=0), self.prior**blend.prior)

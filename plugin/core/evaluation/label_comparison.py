@@ -8,7 +8,7 @@ import numpy as np
 
 from ..errors import SecondOpinionError
 from ..learning.classifier import Training
-from ..learning.spatial_forest import Blend
+from ..learning.spatial_forest import Hyperparameters
 from ..progress import SILENT, Progress
 from ..reduced_imagery import in_fewer_bands
 from ..samples import Samples
@@ -20,7 +20,7 @@ from .folds import site_folds
 @dataclass(frozen=True)
 class LabelComparison:
     study: Study
-    blend: Blend | None  # of the spatial forest
+    blend: Hyperparameters | None  # of the spatial forest
     folds: int
     tested_on_review: bool
     variants: dict[str, Variant]  # the first is the original, and each change is from that

@@ -15,7 +15,7 @@ from .classifier import Classifier, Training, TrainingSet, train
 from .local_prior import LocalPrior
 from .novelty import Novelty
 from .self_training import with_pseudo_labels
-from .spatial_forest import Blend, Features, SpatialForest, grow
+from .spatial_forest import Features, Hyperparameters, SpatialForest, grow
 
 _FIRST_TREES = 36
 
@@ -32,7 +32,7 @@ class MapModel:
     earlier: Variant | None  # trained on the labels before a review, and tested like `held_out`
 
     @property
-    def blend(self) -> Blend | None:
+    def blend(self) -> Hyperparameters | None:
         return self.classifier.blend if isinstance(self.classifier, SpatialForest) else None
 
 
@@ -54,7 +54,7 @@ def fit_map_model(
     trial = CrossValidation.of(samples, weight, training, location, progress.part(0, 0.2), among=among)
     label, own_weight = trial.samples.label, weight[trial.rows]
     classifier: Classifier | SpatialForest
-    blend: Blend | None
+    blend: Hyperparameters | None
     if trial.features and trial.band_importance is not None:
         blend, predicted = trial.choose(own_weight, progress.part(0.2, 0.5))
         classifier = _spatial_forest(samples, weight, trial, trial.features, blend, progress.part(0.5, 0.9))
@@ -76,7 +76,12 @@ def fit_map_model(
 
 
 def _spatial_forest(
-    samples: Samples, weight: np.ndarray, trial: CrossValidation, features: Features, blend: Blend, progress: Progress
+    samples: Samples,
+    weight: np.ndarray,
+    trial: CrossValidation,
+    features: Features,
+    blend: Hyperparameters,
+    progress: Progress,
 ) -> SpatialForest:
     training = trial.training
     chosen = TrainingSet.of(samples.label, weight, training, features.widths[-1])

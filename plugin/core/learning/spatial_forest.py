@@ -29,7 +29,7 @@ _TREES_PER_STEP = 12
 _DECIDED = 2.2  # the lead of the mean vote, times the root of the number of trees, at which more trees change nothing
 
 
-class Blend(NamedTuple):
+class Hyperparameters(NamedTuple):
     """What the spatial hold-out chooses."""
 
     turns: tuple[int, ...]  # the trees take these scales in turn: 0 is the pixel alone, and 1 is the first of SCALES
@@ -154,7 +154,7 @@ def blended(votes: np.ndarray, prior: np.ndarray | float) -> np.ndarray:
 class SpatialForest:
     classes: tuple[str, ...]
     features: Features
-    blend: Blend
+    blend: Hyperparameters
     forest: Forest
     prior: LocalPrior
 

@@ -137,7 +137,7 @@ class _Model:
         position[:, 2] = np.r_[references.scene, candidates.scene]  # another scene is as far as this one is wide
         points = np.hstack([points, (_POSITION_WEIGHT * position).astype(np.float32)])
         self.likeness, to_references = _kernel(points[count:], points[count:]), _kernel(points, points[:count])
-        self.covered = to_references[count:].max(axis=1)  # by the likest label
+        self.covered = to_references[count:].max(axis=1)  # by the most similar label
         gram, targets = to_references[:count] + _RIDGE * np.eye(count), np.eye(len(references.classes))[label]
         scores = product(to_references[count:], linalg.solve(gram, targets, assume_a="pos").astype(np.float32))
         self.likely, shares = scores.argmax(axis=1), np.maximum(scores, 1e-12)
@@ -231,7 +231,7 @@ def _cover(
     count: int,
     progress: Progress,
 ) -> list[int]:
-    """Greedy facility location: each site most raises the likeness of needy ground to its likest label."""
+    """Greedy facility location: each site most raises the likeness of needy ground to its most similar label."""
     covered, need = covered.astype(np.float32), (need / need.sum()).astype(np.float32)
     gain = np.einsum("i,ij->j", need, np.maximum(likeness - covered[:, None], 0)).astype(np.float64)
     chosen: list[int] = []

@@ -24,9 +24,9 @@ from ..read.class_counts import PREVIEW_SIDE, ClassCounts
 from ..read.stack import Stack
 from ..sampling.surroundings import StackImagery
 from ..training_record import TrainingRecord
+from .class_legend import Legend
 from .generalise import IndexRaster
 from .geotiff import FLOAT_NODATA, Derived, write_derived
-from .legend import Legend
 
 UNLIKE_NODATA = 255
 _TILE = 128

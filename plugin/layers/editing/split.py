@@ -16,7 +16,7 @@ from ...core.progress import Progress
 from ...core.samples import place
 from ...data.sampling.sampler import Sampled
 from ...data.scenes import count_on, scene_numbers
-from ...data.write.legend import Legend
+from ...data.write.class_legend import Legend
 from ..fields import field, field_index, fields, plain, with_room
 from ..geometry import Projector
 from ..inputs.job import SamplingJob

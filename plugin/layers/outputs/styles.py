@@ -41,7 +41,7 @@ from qgis.PyQt.QtGui import QColor
 
 from ...core.classes import class_name
 from ...core.enums import ContactFinding, SiteKind, Support
-from ...data.write.legend import Legend
+from ...data.write.class_legend import Legend
 from ...report.colours import SUPPORT_COLOURS, colour
 from ..fields import plain
 from ..inputs.sources import ORIGIN

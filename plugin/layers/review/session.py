@@ -23,7 +23,7 @@ from ...data.read.native_resolution import with_native_pixels
 from ...data.read.stack import Stack
 from ...data.sampling.sampler import Sampled
 from ...review.changes import Change, announces
-from ...review.cursor import Aside, Cursor, Target, renumbered
+from ...review.cursor import Cursor, PauseReason, Target, renumbered
 from ...review.decisions import Action, Decision, PixelStates, Skip
 from ...review.history import History, Step
 from ...review.queue import Item, ItemKey, Picked
@@ -116,7 +116,7 @@ class Session:
     @property
     def drawn(self) -> DrawnLabel | None:
         """The one on show, until the labels have been read again."""
-        return self._drawn if self.cursor.aside is Aside.DRAWN else None
+        return self._drawn if self.cursor.pause_reason is PauseReason.DRAWN else None
 
     def checking(self, read: LabelReader, fid: int) -> Callable[[Progress], DrawnLabel | None]:
         """Work for another thread, on one feature that was just edited. Its result goes to `show_drawn`."""
@@ -130,8 +130,8 @@ class Session:
         """None takes away the one on show."""
         self._drawn = drawn
         if drawn is not None:
-            self.cursor.set_aside(Aside.DRAWN)
-        elif self.cursor.aside is Aside.DRAWN:
+            self.cursor.pause(PauseReason.DRAWN)
+        elif self.cursor.pause_reason is PauseReason.DRAWN:
             self.cursor.step(True)
 
     @announces(Change.CURSOR | Change.QUEUE)
@@ -293,7 +293,7 @@ class Session:
                 return
         own = np.sort(self._rows_of([drawn.feature.id()]))
         if verdict is None or not len(own):
-            cursor.set_aside(Aside.UNUSED)
+            cursor.pause(PauseReason.UNUSED)
             return
         verdict = verdict if self.model else verdict_on(verdict.samples, None)
         samples, places = verdict.samples, self.source.by_part.places
@@ -304,7 +304,7 @@ class Session:
         if found.any():
             cursor.show_verdict(verdict, np.where(found, own[index], -1))
         else:
-            cursor.set_aside(Aside.UNUSED)
+            cursor.pause(PauseReason.UNUSED)
 
     def _rows_of(self, fids: Collection[int]) -> np.ndarray:
         """Of these features of the layer."""

@@ -16,7 +16,7 @@ from ...core.suggestion.candidates import REACH, native_width
 from ...core.suggestion.sites import Site, label_counts
 from ...data.sampling.sampler import Sampled
 from ...review.changes import Change, announces
-from ...review.cursor import Aside
+from ...review.cursor import PauseReason
 from ...review.decisions import apply_decisions
 from ...review.queue import Item
 from ...review.spectra import Pixels, spread
@@ -66,7 +66,7 @@ class SiteQueue:
     @property
     def in_front(self) -> bool:
         """Whether the card is about the sites: one of them, the search, or the end of the round."""
-        return self._cursor.aside is Aside.SITE
+        return self._cursor.pause_reason is PauseReason.SITE
 
     @property
     def current(self) -> QueuedSite | None:
@@ -109,7 +109,7 @@ class SiteQueue:
     @announces(Change.CURSOR)
     def go(self, site: QueuedSite | None) -> None:
         self._last, self.active = site, True
-        self._cursor.set_aside(Aside.SITE, site.pixels if site else None)
+        self._cursor.pause(PauseReason.SITE, site.pixels if site else None)
 
     def go_on(self) -> None:
         """To the site that was on show if that is still to do, or else to the next such one."""
@@ -177,7 +177,7 @@ class SiteQueue:
             self._read_states()
             reopened = [each for each in self.open if each not in before]
             settled = self._last in before and self._last not in self.open
-            verdict_on_show = cursor.aside is Aside.DRAWN or cursor.drawn is not None
+            verdict_on_show = cursor.pause_reason is PauseReason.DRAWN or cursor.drawn is not None
             if self.active and reopened:
                 self.go(reopened[0])
             elif (self.in_front and not self.sites) or (self.active and settled and not verdict_on_show):

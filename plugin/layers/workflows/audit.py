@@ -13,7 +13,7 @@ from ...core.detectors.check import CheckScores, audit
 from ...core.enums import Support
 from ...core.messages import counted, listed
 from ...core.progress import Progress
-from ...data.write.legend import Legend, write_labelled_classes
+from ...data.write.class_legend import Legend, write_labelled_classes
 from ...report.check_report import CheckInputs, check_report
 from ...report.colours import SUPPORT_COLOURS
 from ..fields import fields, known

@@ -15,9 +15,9 @@ from ...data.grid import Window
 from ...data.pixel_area import PixelArea
 from ...data.sampling.surroundings import StackImagery
 from ...data.training_record import TrainingRecord
+from ...data.write.class_legend import Legend
 from ...data.write.class_map import MapFiles, SceneMapper
 from ...data.write.generalise import IndexRaster
-from ...data.write.legend import Legend
 from ...report.accuracy_report import AssessedMap
 from ...report.map_report import MapFacts, map_cautions, map_report, map_summary
 from ..fields import fields

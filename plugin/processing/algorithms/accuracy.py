@@ -95,7 +95,7 @@ class Accuracy(Algorithm):
         from ...layers.fields import known
         from ...layers.inputs.sources import CLASS_FIELD
         from ...layers.outputs.styles import style_sample
-        from ...layers.workflows.assessment import AssessmentJob
+        from ...layers.workflows.map_accuracy import AssessmentJob
 
         draws = outputs.wanted("SAMPLE")
         if not (draws or inputs.given("LABELS")):

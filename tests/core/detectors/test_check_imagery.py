@@ -108,7 +108,7 @@ def test_a_kept_model_judges_new_labels_and_any_pixel():
         first = check_label(model, samples_of(cube, (truth + 1) % 3, only)).suspects[0]
         assert (first.kind, model.samples.classes[first.suggested]) == (Kind.WHOLE, str(truth[only == 0][0]))
     row, col = np.nonzero(feature == 20)
-    likeliest = model.likeness(cube[:, row, col].T, 0 * row, row, col).probability.argmax(axis=1)
+    likeliest = model.probabilities(cube[:, row, col].T, 0 * row, row, col).probability.argmax(axis=1)
     assert {model.samples.classes[each] for each in likeliest} == {str(truth[row[0], col[0]])}
 
 

@@ -1,6 +1,6 @@
 """The default detector. docs/check.md says how it works."""
 
 from .detector import CheckScores, check, check_label
-from .model import Likeness, Model
+from .fitted_model import ClassProbabilities, Model
 
-__all__ = ["CheckScores", "Likeness", "Model", "check", "check_label"]
+__all__ = ["CheckScores", "ClassProbabilities", "Model", "check", "check_label"]

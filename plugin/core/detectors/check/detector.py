@@ -24,8 +24,8 @@ from ...samples import Samples, place
 from ...scores import DOUBTFUL, Scores, on_native_pixels
 from ..overlaps import conflicts
 from .error_model import ErrorModel, shipped
-from .findings import BY_CELL, BY_PIXEL, Findings, assess
-from .model import Model
+from .findings import BY_CELL, BY_PIXEL, PixelFindings, assess
+from .fitted_model import Model
 from .offset import Move, common_move, offsets
 from .pixels import Pixels
 from .regions import Regions
@@ -44,7 +44,7 @@ class CheckScores(Scores):
     support: np.ndarray  # (pixels,) values of `Support`
     looks_like: np.ndarray  # (pixels,) the likeliest class by the imagery alone, held out
     model: Model
-    findings: Findings  # its `BY_CELL` values are in the rows of the model's samples
+    findings: PixelFindings  # its `BY_CELL` values are in the rows of the model's samples
     offset: tuple[float, float] = (0, 0)  # the rows and columns of the first scene by which to move the labels
     scene_offsets: Mapping[int, tuple[float, float]] = field(default_factory=dict)  # of each scene that has one
 
@@ -115,28 +115,28 @@ def _assessed(
     samples: Samples,
     regions: Regions,
     progress: Progress,
-) -> Findings:
+) -> PixelFindings:
     """For each of the samples, which are already thinned. `pixels` gives some of their rows."""
     unknown = np.isin(samples.label, list(_not_assessed(model)))
     size = int(np.clip(min(len(samples) // 2 + 1, _BLOCK_CELLS // len(samples.classes)), 2048, _BLOCK))
     jobs = [rows for which in (regions.size > 1, regions.size == 1) for rows in regions.in_blocks(which, size)]
 
-    def work(rows: np.ndarray) -> Findings:
+    def work(rows: np.ndarray) -> PixelFindings:
         return assess(model, error_model, pixels(rows), samples.reviewed[rows] | unknown[rows])
 
     parts, before = [], 0
     for part in in_threads(work, jobs, progress):
         parts.append(replace(part, suspect=np.where(part.suspect < 0, -1, part.suspect + before).astype(np.int32)))
         before += len(part.rival)
-    found = Findings(*map(np.concatenate, zip(*(vars(part).values() for part in parts))))
+    found = PixelFindings(*map(np.concatenate, zip(*(vars(part).values() for part in parts))))
     found = found.of_rows(np.argsort(np.concatenate(jobs)), BY_PIXEL + BY_CELL)
     found.doubt[unknown], found.support[unknown] = np.nan, Support.CANNOT_TELL
     return found
 
 
 def _refined(
-    found: Findings, model: Model, samples: Samples, regions: Regions, thinning: Thinning, progress: Progress
-) -> Findings:
+    found: PixelFindings, model: Model, samples: Samples, regions: Regions, thinning: Thinning, progress: Progress
+) -> PixelFindings:
     """From the cells of the coarse grids to every pixel."""
     found = found.of_rows(thinning.refined(samples, regions, found.doubt, model.spread, progress), BY_PIXEL)
     found.doubt[samples.confirmed], found.support[samples.confirmed] = 0, Support.SUPPORTED
@@ -145,7 +145,7 @@ def _refined(
     return found
 
 
-def _share_conflicts(found: Findings, samples: Samples) -> None:
+def _share_conflicts(found: PixelFindings, samples: Samples) -> None:
     """Of two classes on one pixel only one can be right, so their confidences must not add up to more than 1."""
     pairs = conflicts(samples).T
     pairs = pairs[:, ~samples.confirmed[pairs].all(axis=0)]
@@ -156,7 +156,7 @@ def _share_conflicts(found: Findings, samples: Samples) -> None:
     found.support[rows] = Support.CANNOT_TELL
 
 
-def _without_moved(found: Findings, model: Model, samples: Samples, regions: Regions, move: Move) -> Findings:
+def _without_moved(found: PixelFindings, model: Model, samples: Samples, regions: Regions, move: Move) -> PixelFindings:
     """Without the suspects that moving the layer would mend, since the move is reported once for them all."""
     rows = np.flatnonzero(found.suspect >= 0)
     if move == (0, 0) or not len(rows):
@@ -188,7 +188,7 @@ def _fits_after(move: Move, model: Model, samples: Samples) -> np.ndarray:
             spectra[rows] = window[:, down, across].T
     fits = np.isfinite(spectra).all(axis=1)
     if fits.any():
-        probability = model.native_likeness(spectra[fits], samples.scene[fits], row[fits], col[fits]).probability
+        probability = model.native_probabilities(spectra[fits], samples.scene[fits], row[fits], col[fits]).probability
         fits[fits] = own(probability, samples.label[fits]) > probability.max(axis=1) / 2
     return fits
 
@@ -199,7 +199,7 @@ def _in_raster_pixels(move: Move, samples: Samples, scene: int) -> tuple[float, 
     return down, across
 
 
-def _scores(model: Model, samples: Samples, regions: Regions, found: Findings) -> CheckScores:
+def _scores(model: Model, samples: Samples, regions: Regions, found: PixelFindings) -> CheckScores:
     suspects = queue(model, samples, found, regions)
     for suspect in suspects:
         found.support[suspect.pixels] = np.minimum(found.support[suspect.pixels], Support.CANNOT_TELL)

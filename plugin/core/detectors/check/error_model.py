@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from .model import Evidence
+from .fitted_model import Evidence
 from .predictors import Predictors
 from .segments import Segments, smoother
 

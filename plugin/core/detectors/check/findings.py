@@ -25,7 +25,7 @@ from ...numerics.linalg import (
 )
 from ...scores import DOUBTFUL
 from .error_model import ErrorModel
-from .model import FOREIGN_PATCH, FOREIGN_PIXEL, Evidence, Model
+from .fitted_model import FOREIGN_PATCH, FOREIGN_PIXEL, Evidence, Model
 from .pixels import Pixels
 from .segments import smoother
 
@@ -52,7 +52,7 @@ _POWER = 1.75  # so a suspect takes in ground with more than 1 - 1 / 1.75 of its
 
 
 @dataclass(frozen=True)
-class Findings:
+class PixelFindings:
     """Of whole regions: first one value for each pixel, then one for each suspect."""
 
     doubt: np.ndarray  # the probability that the label is wrong
@@ -69,11 +69,11 @@ class Findings:
     foreign: np.ndarray  # like no class
     on_edge: np.ndarray  # within two pixels of the outline of a region that has an inside
 
-    def of_rows(self, rows: np.ndarray, names: Sequence[str]) -> Findings:
+    def of_rows(self, rows: np.ndarray, names: Sequence[str]) -> PixelFindings:
         return replace(self, **{name: getattr(self, name)[rows] for name in names})
 
 
-def assess(model: Model, error_model: ErrorModel, pixels: Pixels, settled: np.ndarray) -> Findings:
+def assess(model: Model, error_model: ErrorModel, pixels: Pixels, settled: np.ndarray) -> PixelFindings:
     """The pixels are as for `Model.evidence`. Those that are `settled` lie in no suspect."""
     evidence, label = model.evidence(pixels), pixels.label
     smooth = smoother(evidence.links, len(label))
@@ -122,7 +122,7 @@ def assess(model: Model, error_model: ErrorModel, pixels: Pixels, settled: np.nd
     looks_like = probability.argmax(axis=1).astype(np.int16)
     margin = own(evidence.imagery_scores, label) - own(evidence.imagery_scores, label_across)
     of_pixels = doubt, support.astype(np.int8), looks_like, suspect, evidence.across, evidence.contact_distance, margin
-    return Findings(*of_pixels, rival, own(chance, rival), seen, foreign, on_edge)
+    return PixelFindings(*of_pixels, rival, own(chance, rival), seen, foreign, on_edge)
 
 
 def _minimum_log_odds(model: Model, evidence: Evidence, beyond: np.ndarray) -> np.ndarray:

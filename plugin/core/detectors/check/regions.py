@@ -48,7 +48,7 @@ class Regions:
     def sites(self, samples: Samples, spectrum: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
         """For each region, the first of those that are held out with it.
 
-        Several points on one outcrop, or a row that a table holds twice, would otherwise vouch for each other.
+        Several points on one outcrop, or a row that a table holds twice, would otherwise support each other.
         """
         site, rows = np.arange(len(self.size)), np.flatnonzero(self.size[self.of_pixel] == 1)
         if len(rows) < _MIN_CLUSTERED or (not samples.has_positions and len(rows) > _MAX_COMPARED):

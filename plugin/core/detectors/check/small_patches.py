@@ -15,8 +15,8 @@ from ...numerics.threads import blocks, in_threads
 from ...progress import Progress
 from ...samples import Samples
 from ...scores import DOUBTFUL
-from .findings import Findings
-from .model import Model
+from .findings import PixelFindings
+from .fitted_model import Model
 from .regions import Regions, touching
 
 _REMOTE = 4  # times the squared distance that nine in ten of a class's pixels stay within
@@ -27,8 +27,8 @@ _BLOCK_VALUES = 1 << 19
 
 
 def with_small_patches(
-    found: Findings, model: Model, samples: Samples, regions: Regions, progress: Progress
-) -> Findings:
+    found: PixelFindings, model: Model, samples: Samples, regions: Regions, progress: Progress
+) -> PixelFindings:
     """`found` has a value for each of the samples. Each pixel is measured by its plain distance from its class."""
     if model.step.max() == 1:
         return found

@@ -16,8 +16,8 @@ from ...numerics.groups import (
 from ...numerics.linalg import squared_lengths
 from ...samples import Samples
 from ...scores import DOUBTFUL, Suspect
-from .findings import SEPARABLE, Findings
-from .model import Model
+from .findings import SEPARABLE, PixelFindings
+from .fitted_model import Model
 from .regions import Regions
 
 MAX_SUSPECTS = 5000
@@ -28,7 +28,7 @@ _FAINT = 0.2  # among polygons, a suspect in less doubt, or a mere part, must st
 _DISTINCT_BANDS = 20  # of more bands than this, neighbours say the same
 
 
-def queue(model: Model, samples: Samples, found: Findings, regions: Regions) -> list[Suspect]:
+def queue(model: Model, samples: Samples, found: PixelFindings, regions: Regions) -> list[Suspect]:
     """Those that are probably wrong, then those that are worth a glance; in each, the most harmful first."""
     rows = np.flatnonzero((found.suspect >= 0) & ~samples.reviewed)
     if not len(rows):

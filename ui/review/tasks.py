@@ -20,7 +20,7 @@ _SCORING_DELAY = 200  # milliseconds after an edit, so that a quick run of edits
 _PAINTING = 25  # milliseconds in which a verdict is painted, before the other labels are read
 
 
-class Follower(QObject):
+class EditReader(QObject):
     """Keeps the session in step with the labels layer and the review file."""
 
     edited = pyqtSignal()
@@ -140,19 +140,19 @@ class Follower(QObject):
 class Scorer(QObject):
     filled = pyqtSignal()  # new scores have put an item on show, where there was none
 
-    def __init__(self, model: ReviewModel, worker: Worker, follower: Follower, batch: Callable[[], int]) -> None:
+    def __init__(self, model: ReviewModel, worker: Worker, edit_reader: EditReader, batch: Callable[[], int]) -> None:
         """`batch` gives the decisions between two scorings, or 0 for only on request."""
         super().__init__(model)
         self._model, self._cursor, self._worker, self._batch = model, model.cursor, worker, batch
-        self._follower, self._running, self._active = follower, False, True
+        self._edit_reader, self._running, self._active = edit_reader, False, True
         self._unscored = 0  # decisions since the last scoring began
         self._labels_changed = False  # since then
         self._waiting: Round | None = None  # scores that would upset a multiple selection
         self._soon = QTimer(self, singleShot=True, interval=_SCORING_DELAY)
         self._soon.timeout.connect(self._start_if_due)
         worker.stopped.connect(self._stopped)
-        follower.edited.connect(self._give_way)
-        follower.taken.connect(self._labels_read)
+        edit_reader.edited.connect(self._give_way)
+        edit_reader.taken.connect(self._labels_read)
 
     def close(self) -> None:
         self._soon.stop()
@@ -209,7 +209,7 @@ class Scorer(QObject):
     def _start_if_due(self) -> None:
         batch = self._batch()
         due = batch and (self._unscored >= batch or (self._unscored and not len(self._cursor.queue.open)))
-        if (due or self._labels_changed) and self._active and not self._worker.busy and not self._follower.pending:
+        if (due or self._labels_changed) and self._active and not self._worker.busy and not self._edit_reader.pending:
             self.start()
 
     def _stopped(self) -> None:

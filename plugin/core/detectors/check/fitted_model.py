@@ -41,7 +41,7 @@ FOREIGN_PIXEL, FOREIGN_PATCH = 0.8, 0.2
 
 
 @dataclass(frozen=True)
-class Likeness:
+class ClassProbabilities:
     probability: np.ndarray  # (pixels, classes)
     foreign: np.ndarray  # (pixels,) like no class
 
@@ -147,22 +147,26 @@ class Model:
         share = cells / np.minimum(self.regions.size, len(samples) / self.step**2.0)
         return int(np.argmax(cells * (share >= 0.5))) if share.max() >= 0.5 else len(share)
 
-    def likeness(self, spectra: np.ndarray, scene: np.ndarray, row: np.ndarray, col: np.ndarray) -> Likeness:
+    def probabilities(
+        self, spectra: np.ndarray, scene: np.ndarray, row: np.ndarray, col: np.ndarray
+    ) -> ClassProbabilities:
         """Of any pixels, labelled or not, by the imagery alone. Rows and columns are those of the raster."""
         if isinstance(self.samples.imagery, NativeImagery):
             row, col = self.samples.imagery.grids.native(scene, row, col)
-        return self.native_likeness(spectra, scene, row, col)
+        return self.native_probabilities(spectra, scene, row, col)
 
-    def native_likeness(self, spectra: np.ndarray, scene: np.ndarray, row: np.ndarray, col: np.ndarray) -> Likeness:
+    def native_probabilities(
+        self, spectra: np.ndarray, scene: np.ndarray, row: np.ndarray, col: np.ndarray
+    ) -> ClassProbabilities:
         """The same, in the rows and columns of the samples that it was fitted on."""
         none = np.zeros(len(row), bool)
         samples = Samples(spectra, 0 * row, self.samples.classes, 0 * row, row, col, scene, none, none)
-        # A labelled pixel must not vouch for itself.
+        # A labelled pixel must not support its own label.
         region = self.region_under(samples) if len(row) == 1 else -1
         pixels = self.unseen(samples, region, self.step[region] if 0 <= region < len(self.step) else 1)
         votes, stack = self.ensemble.votes(pixels), self.ensemble.imagery_stack
         foreign = (votes.distance - self.agreement.far).min(axis=1) > FOREIGN_PIXEL
-        return Likeness(stack.label_probabilities(stack.scores(votes.terms)), foreign)
+        return ClassProbabilities(stack.label_probabilities(stack.scores(votes.terms)), foreign)
 
     def evidence(self, pixels: Pixels) -> Evidence:
         """The pixels are whole regions, one after another: all points, or all polygons."""
