@@ -180,6 +180,16 @@ def test_a_merge_does_not_spread_a_decision(dock, export):
     assert (classes_at(path, 3, 15), classes_at(path, 10, 20)) == (["basalt"], [])
 
 
+def test_nor_does_a_renaming_to_a_class_that_only_decisions_have(dock, export):
+    dock.press("n")
+    dock.review.picker.chosen.emit("tuff")
+    dock.click_pixel(20, 10)
+    dock.press("wwx")
+    rename(dock, "basalt", "tuff")
+    path = export("labels", "out.gpkg")
+    assert (classes_at(path, 3, 15), classes_at(path, 10, 20)) == (["tuff"], [])
+
+
 def test_a_class_that_only_decisions_have_is_renamed_by_a_decision(dock, export):
     dock.review.picker.chosen.emit("slate")
     rename(dock, "slate", "schist")

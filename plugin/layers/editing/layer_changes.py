@@ -39,7 +39,8 @@ class _Translation:
             for batch, state, _ in review.layer_changes
             if state is EditState.SAVED or (state is EditState.UNSAVED and batch in layer.source.unsaved)
         )
-        partly = (each for each in review.decisions if each.action is Action.RELABEL and not each.whole)
+        partly = [each for each in review.decisions if each.action is Action.RELABEL and not each.whole]
+        self._given_to_parts = {each.new for each in partly}
         self._divided = {label.id for each in partly for label in _labels(each)}
 
     def label(self, label: Label) -> Label:
@@ -105,7 +106,8 @@ class _Translation:
         if step.merges and f"“{step.old}”" in decision.reason:
             reason = f"It was a suspect before “{step.old}” was merged into “{step.new}”."
         decision = replace(decision, old=old, new=new, suggested=suggested * (suggested != old), reason=reason)
-        if step.merges and old == step.new and any(label.id in self._divided for label in _labels(decision)):
+        joins = step.merges or step.new in self._given_to_parts  # so far, only decisions may have had the new name
+        if joins and old == step.new and any(label.id in self._divided for label in _labels(decision)):
             # “All of this class” must not spread to pixels of the label that were in the other one.
             decision = _as_whole(decision, False)
         return (
