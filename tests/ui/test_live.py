@@ -93,6 +93,16 @@ def test_an_edited_suspect_is_withdrawn_at_once_and_scored_again(dock):
     assert (dock.cursor.current, "nothing in it is suspect" in dock.page.card.reason.text()) == (None, True)
 
 
+def test_a_class_that_is_renamed_by_hand_points_to_the_way_that_keeps_decisions(dock):
+    dock.press("aa")
+    dock.edit(lambda: all(dock.labels.changeAttributeValue(fid, 1, "lava") for fid in (1, 2, 3, 4, 12)))
+    dock.settle()
+    assert "overrides 2 decisions" in dock.status and "choose Rename" in dock.status
+    dock.labels.undoStack().undo()
+    dock.settle()
+    assert (fits(dock), dock.status) == ([Fit.FITS] * 2, "In force again: 2 decisions")
+
+
 def test_an_overlap_goes_with_the_other_label(analyst, scene):
     analyst.find(scene.raster, scene.write_labels([*scene.features, (box(24, 4, 3, 2), "shale")]))
     assert "also labelled “granite”" in analyst.page.card.reason.text()

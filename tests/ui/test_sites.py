@@ -220,7 +220,7 @@ def test_the_sites_that_are_to_do_are_exported_as_waypoints(analyst, scene, tmp_
 
 def test_labels_that_cover_the_raster_leave_no_site_and_the_dock_says_why(analyst, scene):
     begin(analyst, scene, [(box(20 * stripe, 0, 20, HEIGHT), NAMES[stripe]) for stripe in range(3)])
-    assert analyst.page.card.banner.title == "No sites" and "room for 0 sites" in analyst.status
+    assert analyst.page.card.banner.title == "No sites" and "no room for a site" in analyst.status
 
 
 def test_sites_on_a_class_raster_can_be_skipped_but_not_labelled(analyst, scene):

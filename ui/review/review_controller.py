@@ -321,11 +321,10 @@ class ReviewController(QObject):
 
     def _labels_read(self) -> None:
         misfits, errors = {each.id for each in self.session.misfits}, self.cursor.queue.leading
-        if lost := misfits - self._misfits:
-            self._status.announce(
-                f"Your edit overrides {counted(len(lost), 'decision')} on that label. The Finish tab has the list.",
-                keep_earlier=True,
-            )
+        if lost := [each for each in self.session.misfits if each.id not in self._misfits]:
+            self._status.announce(texts.overridden(lost, self.cursor.samples.classes), keep_earlier=True)
+        elif back := (self._misfits - misfits) & {each.id for each in self.cursor.history.decisions}:
+            self._status.say(f"In force again: {counted(len(back), 'decision')}")
         elif new := [item for item in errors if item.id not in self._told_errors]:
             self._status.say(f"Added to the queue: {texts.kind(new[0].kind).lower()}")
         self._misfits = misfits
@@ -338,7 +337,7 @@ class ReviewController(QObject):
             self.moved()
 
     def _say_verdict(self) -> None:
-        if (item := self.model.drawn) and item.assessment:
+        if (item := self.model.drawn) and item.assessment not in ("", Assessment.UNSCORED.value):
             self._status.say(f"{texts.ASSESSMENTS[Assessment(item.assessment)]} now. The edit is not yet saved.")
 
     def _read_review_again(self) -> None:

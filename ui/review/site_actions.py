@@ -83,9 +83,9 @@ class SiteActions(QObject):
     def _found(self, count: int, sites: list[QueuedSite]) -> None:
         self._sites.take(sites)
         if len(sites) < count:
+            room = f"room for only {counted(len(sites), 'site')}" if sites else "no room for a site"
             self._status.announce(
-                f"There is room for {counted(len(sites), 'site')}. The rest of the raster is labelled, skipped, masked "
-                "or without data."
+                f"There is {room}. The rest of the raster is labelled, skipped, masked or without data."
             )
 
     def _failed(self, message: str) -> None:

@@ -162,6 +162,14 @@ def decided(decisions: Sequence[Decision]) -> str:
     return f"{phrases[first.action]}, {pixels}"
 
 
+def overridden(lost: Sequence[Decision], classes: Container[str]) -> str:
+    """`classes` are those that the labels have after the edit."""
+    text = f"Your edit overrides {counted(len(lost), 'decision')}. The Finish tab has the list."
+    if all(each.label is None or each.label.name in classes for each in lost):
+        return text
+    return f"{text} To rename a class and keep its decisions, undo, and choose Rename in the dock's menu."
+
+
 def after_undo(decisions: Sequence[Decision], applied: Container[int]) -> str:
     """Empty where the layer never showed them."""
     changing = [each for each in decisions if each.changes_label]
