@@ -103,6 +103,14 @@ def test_a_class_that_is_renamed_by_hand_points_to_the_way_that_keeps_decisions(
     assert (fits(dock), dock.status) == ([Fit.FITS] * 2, "In force again: 2 decisions")
 
 
+def test_what_a_decided_label_gains_is_not_called_the_whole_label(dock):
+    dock.click_pixel(4, 4)
+    dock.press("wwk")
+    dock.edit(dock.labels.changeGeometry, 1, shape(2, 2, 16, 9))
+    dock.settle()
+    assert "Undecided part · 16 pixels" in dock.page.card.facts.text()
+
+
 def test_an_overlap_goes_with_the_other_label(analyst, scene):
     analyst.find(scene.raster, scene.write_labels([*scene.features, (box(24, 4, 3, 2), "shale")]))
     assert "also labelled “granite”" in analyst.page.card.reason.text()

@@ -9,11 +9,12 @@ from qgis.PyQt.QtCore import QRectF, Qt
 from qgis.PyQt.QtGui import QColor, QFont, QPainter, QPaintEvent, QResizeEvent
 from qgis.PyQt.QtWidgets import QGridLayout, QLabel, QSizePolicy, QWidget
 
+from ...plugin.core.enums import Kind
 from ...plugin.core.messages import counted
 from ...plugin.layers.review.sites import QueuedSite, SiteState
 from ...plugin.layers.review.table_errors import TableError, TableKind
 from ...plugin.review.assessment import Assessment
-from ...plugin.review.cursor import Target
+from ...plugin.review.cursor import Scope, Target
 from ...plugin.review.queue import Item, Picked, State, state_of
 from ...plugin.review.verdict import Verdict
 from ..widgets.basic import GAP, RIGHT, Line, draw_text, ink, paragraph, swatch, tip
@@ -33,7 +34,7 @@ TINTS = {  # they differ for colour-blind readers too
 TABLE_TINT, _DECIDED_TINT, _PLAIN_TINT = "#8e63ce", "#3b82d0", "#8c8c8c"
 _SITE_TINT = "#4c9f38"
 _REASON_LINES = 2  # at least
-_JUST_EDITED = "Just edited"
+_JUST_EDITED, _UNDECIDED = "Just edited", "Undecided part"
 _NAMED = 3  # features of an error of the table
 
 
@@ -162,10 +163,11 @@ class Card(QWidget):
         session, cursor, (item, rows, _) = self._model.session, self._model.cursor, target
         locator, state = session.locator, state_of(cursor.states, rows, item.given)
         scene, more_scenes = locator.scene_name(rows[0]), locator.scene_count(rows[0]) - 1
+        is_rest = item.kind in (Picked.LABEL, Kind.WHOLE) and cursor.scope is Scope.ITEM and len(rows) < len(item.rows)
         facts = (
             _JUST_EDITED * (cursor.drawn is not None),
             session.name_of(locator.feature(rows[0])),
-            texts.kind(item.kind),
+            _UNDECIDED if is_rest else texts.kind(item.kind),
             counted(len(rows), "pixel"),
             # A label that counts on several scenes has one class on all of them.
             f"{scene} and {counted(more_scenes, 'more scene')}" if more_scenes else scene,
