@@ -1,5 +1,8 @@
 """The dock follows the labels layer while it is edited."""
 
+import sqlite3
+from contextlib import closing
+
 import numpy as np
 import pytest
 from osgeo import gdal
@@ -109,6 +112,18 @@ def test_what_a_decided_label_gains_is_not_called_the_whole_label(dock):
     dock.edit(dock.labels.changeGeometry, 1, shape(2, 2, 16, 9))
     dock.settle()
     assert "Undecided part · 16 pixels" in dock.page.card.facts.text()
+
+
+def test_a_locked_file_is_named_after_an_edit_and_the_decision_is_carried_over_later(dock):
+    dock.press("na")
+    with closing(sqlite3.connect(dock.review.session.file.path)) as other:
+        other.execute("BEGIN IMMEDIATE")
+        dock.edit(dock.labels.changeGeometry, 2, shape(2, 14, 14, 8))
+        dock.settle()
+        assert dock.page.card.banner.title == "Waiting for the labels" and "locked" in dock.page.card.reason.text()
+    dock.press("g")
+    dock.settle()
+    assert (fits(dock), sizes(dock)["basalt"], listed(dock)) == ([Fit.FITS], 5 * 128 - 16, [128])
 
 
 def test_an_overlap_goes_with_the_other_label(analyst, scene):

@@ -132,8 +132,9 @@ class EditReader(QObject):
         self.taken.emit(update)
 
     def _failed(self, message: str) -> None:
-        """Nothing is on offer until a later edit has mended that."""
+        """Nothing is on offer until a later edit, or scoring on request, has read the labels."""
         self._model.trouble = message
+        self._session.show_drawn(None)  # its verdict would hide the message
         self._session.withdraw(None)
 
 

@@ -182,7 +182,7 @@ def notice(model: ReviewModel) -> tuple[str, str]:
     """A title and a text, for when nothing is on show."""
     cursor, view = model.cursor, model.cursor.queue.view
     if model.trouble:
-        return "Waiting for the labels", model.trouble
+        return "Waiting for the labels", f"{model.trouble} G reads them again."
     if cursor.is_withdrawn:
         return "Label edited", "It is being read again."
     if cursor.pause_reason in _PAUSE_TEXTS:
