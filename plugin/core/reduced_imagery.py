@@ -46,7 +46,7 @@ class ReducedImagery:
             reading, found = self._blocks.setdefault((scene, down, across), (threading.Lock(), []))
             self._blocks.move_to_end((scene, down, across))
             while len(self._blocks) > self._capacity:
-                self._blocks.popitem(last=False)
+                del self._blocks[next(iter(self._blocks))]
         with reading:
             if not found:
                 cube = self._whole.read(scene, down * _BLOCK, across * _BLOCK, _BLOCK, _BLOCK)
