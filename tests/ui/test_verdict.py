@@ -297,7 +297,7 @@ def test_a_shifted_layer_that_is_left_gives_the_suspects_that_the_move_would_men
 def test_a_layer_that_is_moved_by_hand_cannot_be_moved_again_before_it_is_scored(analyst, shifted):
     layer = analyst.labels
     analyst.edit(lambda: not any(layer.translateFeature(each.id(), -90, -60) for each in layer.getFeatures()))
-    analyst.review.follower.catch_up()
+    analyst.review.edit_reader.catch_up()
     analyst.press("a")
     assert (analyst.cursor.queue.leading, layer.undoStack().count()) == ([], 1)
 
