@@ -35,10 +35,12 @@ OLDEST := $(CACHE)/oldest
 OLDEST_TEST := $(CACHE)/test-oldest
 need_micromamba = command -v micromamba >/dev/null || { echo "This needs micromamba on the PATH." >&2; exit 1; }
 
-.PHONY: demo test oldest-test desktop-test lint zip qgis reference benchmark error-model
+.PHONY: demo environment test oldest-test desktop-test lint zip qgis reference benchmark error-model
 
 demo: qgis
 	@$(RUN) $(QGIS_PYTHON) -m support.demo build/demo
+
+environment: $(TEST)/ready
 
 test: $(TEST)/ready
 	$(RUN) $(TEST)/bin/python -m pytest $(or $(ARGS),tests)

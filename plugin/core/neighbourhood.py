@@ -14,6 +14,7 @@ from .numerics.linalg import product
 from .numerics.projection import principal_components
 from .numerics.threads import in_threads
 from .progress import SILENT, Progress
+from .reduced_imagery import ReducedImagery
 from .samples import Samples, place
 
 SCALES = (1.5, 4.0)  # of the Gaussian means, in pixels
@@ -23,6 +24,7 @@ _COMPONENTS, _SMOOTHED = 96, 16
 _TILE = 128
 _READ_VALUES = 1 << 22
 _FIT_TILES = 12
+_MANY_BANDS = 48  # with more, each block of the file is worth unpacking only once
 _MAX_DEVIATIONS = 8  # a cloud or a fill value beside a label counts for no more than this
 
 
@@ -42,13 +44,17 @@ class Neighbourhood:
         total = np.atleast_2d(np.cov(points.T)) + 1e-6 * np.eye(points.shape[1])
         limit = _MAX_DEVIATIONS * np.sqrt(np.diag(total))
         scene, row, col = samples.scene[some], samples.row[some], samples.col[some]
-        found, steps = list(tiles(scene, row, col)), []
-        for rows in found[:: -(-len(found) // _FIT_TILES)]:
+        found = list(tiles(scene, row, col))
+
+        def steps_in(rows: np.ndarray) -> np.ndarray:
+            steps = []
             window, down, across = read_around(imagery, scene[rows[0]], row[rows], col[rows], 1)
             for south, east in ((0, 1), (1, 0), (0, -1), (-1, 0)):
                 step = principal(window[:, down + south, across + east].T) - points[rows]
                 steps.append(np.clip(step[np.isfinite(step).all(axis=1)], -limit, limit))
-        step = np.vstack(steps).astype(np.float64)
+            return np.vstack(steps)
+
+        step = np.vstack(list(in_threads(steps_in, found[:: -(-len(found) // _FIT_TILES)]))).astype(np.float64)
         # With no pixels side by side, the prior leaves the principal components as they are.
         noise = (product(step.T, step) / 2 + 10 * np.eye(len(total))) / (len(step) + 10) + 1e-3 * np.eye(len(total))
         variance, axes = (each[..., ::-1][..., :_SMOOTHED] for each in linalg.eigh(total, noise))
@@ -70,6 +76,10 @@ class Neighbourhood:
         self, imagery: Imagery, scene: np.ndarray, row: np.ndarray, col: np.ndarray, progress: Progress = SILENT
     ) -> np.ndarray:
         """(pixels, features). Only the ground near these pixels is read, a tile at a time."""
+        if len(self.mean) > _MANY_BANDS and _fills_blocks(scene, row, col):
+            count = self.axes.shape[1]
+            of_components = Neighbourhood(np.zeros(count, np.float32), np.eye(count, dtype=np.float32))
+            return of_components.at(ReducedImagery(imagery, self.projection), scene, row, col, progress)
         features = np.empty((len(row), self.blocks[-1].stop), np.float32)
 
         def in_one_read(rows: np.ndarray) -> None:
@@ -116,6 +126,12 @@ def tiles(scene: np.ndarray, row: np.ndarray, col: np.ndarray, side: int = _TILE
     for rows in filter(len, members(scene)):
         tile = np.unique(place(row[rows] // side, col[rows] // side), return_inverse=True)[1]
         yield from (rows[each] for each in members(tile))
+
+
+def _fills_blocks(scene: np.ndarray, row: np.ndarray, col: np.ndarray) -> bool:
+    """Whether the pixels are many, and lie in most tiles of the blocks that they touch."""
+    small, large = (sum(1 for _ in tiles(scene, row, col, side)) for side in (_TILE, 2 * _TILE))
+    return small > max(4, 2 * large)
 
 
 def _gaussian(centres: np.ndarray, length: int, scale: float) -> np.ndarray:

@@ -37,3 +37,14 @@ def test_an_upsampled_image_reads_as_it_was_before(cube):
         NativeImagery(ArrayImagery([fine]), grids).read(*window), ArrayImagery([cube]).read(*window)
     )
     assert grids.native(0, np.array([1, 2]), np.array([2, 3]))[1].tolist() == [0, 1]
+
+
+def test_many_bands_give_the_same_features_in_whole_blocks_as_in_a_few_pixels():
+    cube = np.random.default_rng(0).normal(size=(50, 256, 400)).astype(np.float32)
+    cube[7, 100:140, 250:260] = np.nan
+    row, col = (each[::50] for each in np.nonzero(np.isfinite(cube[7])))
+    imagery = ArrayImagery([cube])
+    neighbourhood = Neighbourhood.fit(Samples.of(cube[:, row, col].T, row > 70, row=row, col=col), imagery)
+    near = np.hypot(row - 120, col - 255) < 30
+    whole, few = (neighbourhood.at(imagery, 0 * row[at], row[at], col[at]) for at in (slice(None), near))
+    assert whole[near] == pytest.approx(few, abs=1e-4)

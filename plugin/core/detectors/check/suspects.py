@@ -63,6 +63,8 @@ def queue(model: Model, samples: Samples, found: PixelFindings, regions: Regions
         to_given, to_rival = squared_lengths((spectrum - model.signatures[[given, rival]]) / model.spread)
         names = samples.classes[given], samples.classes[rival]
         reason = _reason(_KINDS[kind[each]], share[each], *names, (seen, to_rival < to_given), deciding)
+        if seen and not probable[each]:
+            reason += f" “{names[0]}” can look like this too."
         if offered[each] and not seen:
             reason += f" The likeliest class is “{names[1]}”."
         suggested = rival if offered[each] else None
