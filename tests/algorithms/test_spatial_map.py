@@ -62,6 +62,16 @@ def test_cover_that_changes_at_every_pixel_is_mapped_by_the_pixel_alone(scene):
     assert np.mean(classes(result) == units) > 0.95
 
 
+@pytest.mark.parametrize("labelled", [[(3, 5, 1, 12), (33, 5, 1, 12)], [(3, 1, 6, 5), (53, 1, 6, 5)]])
+def test_dykes_one_pixel_wide_survive_the_neighbourhood(scene, labelled):
+    dyke = np.zeros(UNITS.shape, bool)
+    dyke[:, 3::CELL] = dyke[:7, :70] = True
+    cube = np.concatenate([image(noise=0.6), image(noise=0.6, seed=1)[:2] + 4 * dyke])
+    found = classes(classify(scene, cube, [*LABELS, *((box(*each), "trachyte") for each in labelled)], TREES=100))
+    assert np.mean(found[CELL:][dyke[CELL:]] == 3) > 0.85
+    assert np.mean((found == UNITS)[~dyke]) > 0.95
+
+
 def test_nearby_labels_settle_units_that_look_the_same(scene):
     units = np.repeat([0, 2, 1], 50)[None].repeat(SIDE, axis=0)
     cube = image(np.where(units == 1, 0, units), 0.2)

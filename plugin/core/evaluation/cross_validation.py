@@ -14,7 +14,7 @@ from scipy.special import stdtrit
 from ..enums import Learner
 from ..learning.classifier import TooFewClasses, Training, TrainingSet, train
 from ..learning.local_prior import LocalPrior, Places
-from ..learning.spatial_forest import Features, Hyperparameters, blended, grow
+from ..learning.spatial_forest import MAJORITY, Features, Hyperparameters, blended, grow, overruled
 from ..neighbourhood import tiles
 from ..numerics.groups import weighted_sample
 from ..progress import Progress
@@ -31,6 +31,7 @@ PIXEL_ALONE = Hyperparameters((0,), 0.0)
 _TURNS = ((2, 0, 2, 1), (1, 0), (0,))  # the first of each is the usual one; some trees always keep edges sharp
 _PRIORS = (0.25, 0.0)
 _TIE = 0.005  # in Brier score
+_RELIABLE = 0.9  # the share of single pixels that must be right, to do without their neighbourhood
 _MISSED = 0.2  # a class with a lower recall is mostly missed
 
 
@@ -143,8 +144,8 @@ class CrossValidation:
     def choose(self, weight: np.ndarray, progress: Progress) -> tuple[Hyperparameters, np.ndarray]:
         """The blend, by the Brier score on the held-out labels, and its predictions.
 
-        The pixel alone wins a tie, since it keeps thin units sharp. A few dozen polygons cannot rank blends that are
-        close, so the others must beat the usual one by two standard errors.
+        A few dozen polygons cannot rank close blends, so another must beat the usual one by two standard errors.
+        The pixel alone keeps contacts sharp, so it wins a tie if it is reliable. Among many errors a tie is chance.
         """
         label, importance = self.samples.label, self._importance(weight)
         trials = [(fold, self._votes(fold, label, weight, stage)) for fold, stage in progress.split(self.folds)]
@@ -166,9 +167,16 @@ class CrossValidation:
             return float(gain.sum() - 2 * gain.std() * len(gain) ** 0.5)
 
         chosen = max(losses, key=sure_gain)
-        if losses[PIXEL_ALONE].sum() <= losses[chosen].sum() + _TIE:
-            chosen = PIXEL_ALONE
-        return chosen, predicted[chosen]
+        suffices = np.average(predicted[PIXEL_ALONE] == label, weights=importance) >= _RELIABLE
+        if suffices and losses[PIXEL_ALONE].sum() <= losses[chosen].sum() + _TIE:
+            return PIXEL_ALONE, predicted[PIXEL_ALONE]
+        found, alone = predicted[chosen], np.full(len(label), -1)
+        for fold, votes in trials:
+            if votes:
+                own = votes.by_scale[0]
+                alone[fold.test] = np.where(own.max(axis=1) > MAJORITY, votes.classes[own.argmax(axis=1)], -1)
+        distinct = _distinct_classes(alone, found, label, importance)
+        return chosen._replace(distinct=distinct), np.where(np.isin(alone, distinct), alone, found)
 
     def predict(
         self, fold: Fold, label: np.ndarray, weight: np.ndarray, blend: Hyperparameters | None, progress: Progress
@@ -237,6 +245,18 @@ class CrossValidation:
         return _Votes(chosen.classes, votes, nearby)
 
 
+def _distinct_classes(alone: np.ndarray, blend: np.ndarray, label: np.ndarray, weight: np.ndarray) -> tuple[int, ...]:
+    """The classes whose pixels are known by their own spectrum: where it names one, the blend does no better.
+
+    Labels seldom lie on dykes and small outcrops, so the hold-out cannot see that the neighbourhood erases those.
+    """
+    named, size = alone >= 0, label.max() + 1
+    right, blend_right, total = (
+        np.bincount(alone[named], (weight * each)[named], size) for each in (alone == label, blend == label, 1)
+    )
+    return tuple(np.flatnonzero((right >= blend_right) & (right >= _RELIABLE * total)).tolist())
+
+
 @dataclass(frozen=True)
 class _Votes:
     """On one fold's test pixels."""
@@ -246,4 +266,7 @@ class _Votes:
     prior: np.ndarray  # (pixels, classes)
 
     def blended(self, blend: Hyperparameters) -> np.ndarray:
-        return blended(self.by_scale[list(blend.turns)].mean(axis=0), self.prior**blend.prior)
+        shares = blended(self.by_scale[list(blend.turns)].mean(axis=0), self.prior**blend.prior)
+        settled = overruled(shares, self.by_scale[0], np.flatnonzero(np.isin(self.classes, blend.distinct)))
+        shares[settled] = blended(self.by_scale[0, settled], 1)
+        return shares

@@ -92,11 +92,12 @@ def _spatial_forest(
     classes = tuple(samples.classes[index] for index in chosen.classes)
     widths = [features.widths[blend.turns[index % len(blend.turns)]] for index in range(training.trees)]
     prior, given = LocalPrior.fit(trial.places[chosen.rows], chosen.label, chosen.weight), weight[chosen.rows]
+    distinct = np.flatnonzero(np.isin(chosen.classes, blend.distinct))
     if blend.scales and not training.balanced:  # the map's own classes would undo the balance
         first = grow(table, chosen, given, widths[:_FIRST_TREES], training, progress.part(0.3, 0.4))
-        model = SpatialForest(classes, features, blend, first, prior)
+        model = SpatialForest(classes, features, blend, first, prior, distinct)
         table, chosen, given = with_pseudo_labels(
             model, samples, table, chosen, given, training.seed, progress.part(0.4, 0.5)
         )
     forest = grow(table, chosen, given, widths, training, progress.part(0.5, 1))
-    return SpatialForest(classes, features, blend, forest, prior)
+    return SpatialForest(classes, features, blend, forest, prior, distinct)

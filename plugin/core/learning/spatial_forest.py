@@ -25,7 +25,9 @@ _TREE_PIXELS = 12_000
 _MIN_CLASS_PIXELS = 300  # in a tree, however many classes there are
 _MAX_MIN_LEAF = 6  # pixels; less where a class has few
 _FLOOR = 0.005  # of a class's vote, so that the prior acts on every class
-_TREES_PER_STEP = 12
+_TREES_PER_STEP = 12  # a multiple of every number of turns
+MAJORITY = 0.5  # of the trees that see the pixel alone
+_SOME_VOTES = 0.25  # for a distinct class; all the trees then vote
 _DECIDED = 2.2  # the lead of the mean vote, times the root of the number of trees, at which more trees change nothing
 
 
@@ -34,6 +36,7 @@ class Hyperparameters(NamedTuple):
 
     turns: tuple[int, ...]  # the trees take these scales in turn: 0 is the pixel alone, and 1 is the first of SCALES
     prior: float  # the power of the local prior
+    distinct: tuple[int, ...] = ()  # the samples' classes that a pixel's own spectrum settles, whatever lies around it
 
     @property
     def scales(self) -> tuple[float, ...]:
@@ -150,6 +153,12 @@ def blended(votes: np.ndarray, prior: np.ndarray | float) -> np.ndarray:
     return product / np.einsum("pc->p", product)[:, None]
 
 
+def overruled(shares: np.ndarray, own_votes: np.ndarray, distinct: np.ndarray, level: float = MAJORITY) -> np.ndarray:
+    """The pixels whose own spectrum has over `level` of the votes for a `distinct` column that loses in `shares`."""
+    rows, which = np.nonzero(own_votes[:, distinct] > level)
+    return rows[shares[rows].argmax(axis=1) != distinct[which]]
+
+
 @dataclass(frozen=True)
 class SpatialForest:
     classes: tuple[str, ...]
@@ -157,6 +166,7 @@ class SpatialForest:
     blend: Hyperparameters
     forest: Forest
     prior: LocalPrior
+    distinct: np.ndarray  # indices into `classes`
 
     def margin(self, scene: int) -> int:
         return self.features.margin(scene) if self.blend.scales else 0
@@ -171,14 +181,22 @@ class SpatialForest:
     def of_features(self, x: np.ndarray, scene: int, row: np.ndarray, col: np.ndarray) -> np.ndarray:
         prior = self.prior.in_tile(scene, row, col) ** np.float32(self.blend.prior) if self.blend.prior else None
         found, rows = np.empty((len(x), len(self.classes)), np.float32), np.arange(len(x))
-        total = np.zeros_like(found)
+        own, others, turns = np.zeros_like(found), np.zeros_like(found), self.blend.turns
         for trees in self._steps():
-            votes = self.forest.add_votes(x, total, trees) / np.float32(trees.stop)
-            found[rows] = shares = blended(votes, 1 if prior is None else prior[rows])
-            undecided = np.flatnonzero(_lead(shares) < _DECIDED / trees.stop**0.5)
+            for turn, scale in enumerate(turns):
+                self.forest.add_votes(x, others if scale else own, slice(trees.start + turn, trees.stop, len(turns)))
+            shares = blended((own + others) / np.float32(trees.stop), 1 if prior is None else prior[rows])
+            is_open = _lead(shares) < _DECIDED / trees.stop**0.5
+            if len(self.distinct):
+                alone = own / np.float32(max(len(range(turns.index(0), trees.stop, len(turns))), 1))
+                is_open[overruled(shares, alone, self.distinct, _SOME_VOTES)] = True
+                settled = overruled(shares, alone, self.distinct)
+                shares[settled] = blended(alone[settled], 1)
+            found[rows], undecided = shares, np.flatnonzero(is_open)
             if not len(undecided):
                 break
-            rows, x, total = rows[undecided], x.take(undecided, axis=0), total.take(undecided, axis=0)
+            rows, x = rows[undecided], x.take(undecided, axis=0)
+            own, others = own.take(undecided, axis=0), others.take(undecided, axis=0)
         return found
 
     def _steps(self) -> Iterator[slice]:
