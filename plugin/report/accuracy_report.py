@@ -167,10 +167,10 @@ def _method(page: Page, assessed: AssessedMap, comparison: Comparison) -> None:
             f"These map classes have fewer than {_FEW_OBSERVATIONS} independent observations, so their intervals are "
             f"rough: {_names(assessed, few)}."
         )
-    if (certain := sampled & (accuracy.users.margin == 0)).any():
+    if (agreeing := (np.count_nonzero(accuracy.counts, axis=1) == 1) & (accuracy.users.margin > 0)).any():
         page.paragraph(
-            f"The user's accuracy has an interval of 0 for: {_names(assessed, certain)}. Unless the reference covers "
-            "the whole class, that only means that its points all agree. With n points, it may be off by up to 3 in n."
+            f"The reference labels all agree within these map classes: {_names(assessed, agreeing)}. The paper's "
+            "formula would give an interval of 0 there, so two right and two wrong labels are added to its variance."
         )
     if comparison.trained is None:
         page.paragraph("The map's training labels are not known, so the reference was not checked against them.")

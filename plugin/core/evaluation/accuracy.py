@@ -4,7 +4,7 @@ These are the stratified estimators of Olofsson et al. (2014), "Good practices f
 accuracy of land change", Remote Sensing of Environment 148, 42-57. The strata are the map's classes.
 
 The pixels of one polygon or line are not independent, so they are taken to be right or wrong together. Where every
-observation is one pixel, the variances are the paper's.
+observation is one pixel, the variances are the paper's, except in a stratum whose points all agree.
 """
 
 from __future__ import annotations
@@ -120,9 +120,11 @@ def sample_sizes(mapped_area: np.ndarray, margin: float, minimum: int, earlier: 
 def _deviations(rate: np.ndarray, effective: np.ndarray, has_extended: np.ndarray) -> np.ndarray:
     """Of one observation, for each cell of the error matrix."""
     number = effective[:, None]
-    # A few polygons that are all right do not make a class certain, so one right and one wrong are added.
-    added = has_extended[:, None] & ((rate > 0) | np.eye(len(rate), dtype=bool))
-    rate = np.where(added, (number * rate + 1) / (number + 2), rate)
+    # A few polygons do not make a class certain, so one right and one wrong are added. Where all the labels agree,
+    # the variance would be 0, and two of each are added, as by Agresti and Coull (1998).
+    added = np.where(np.count_nonzero(rate, axis=1) == 1, 2, has_extended)[:, None]
+    added = added * ((rate > 0) | np.eye(len(rate), dtype=bool))
+    rate = _ratio(number * rate + added, number + 2 * added, 0)
     variance = rate * (1 - rate) * _ratio(number, number - 1, 0)
     return np.sqrt(np.where(number < _MIN_OBSERVATIONS, _WIDEST_DEVIATION**2 * (number > 0), variance))
 

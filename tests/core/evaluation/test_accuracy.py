@@ -61,10 +61,20 @@ def test_intervals_from_a_few_polygons_hold_the_truth():
     assert (np.mean(held, axis=0) >= 0.94).all()
 
 
+@pytest.mark.parametrize("right", [0.93, 0.97])
+def test_intervals_hold_the_truth_where_a_class_often_shows_no_error(right):
+    rng, area, held = np.random.default_rng(0), np.array([6e6, 4e6]), []
+    for wrong in rng.binomial(30, 1 - right, (400, 2)):
+        found = estimate_accuracy(points(np.array([[30 - wrong[0], wrong[0]], [wrong[1], 30 - wrong[1]]])), area, area)
+        held.append([abs(value - right) <= margin for value, margin in (found.overall, np.array(found.users)[:, 0])])
+    assert (np.mean(held, axis=0) >= 0.94).all()
+
+
 def test_a_class_with_no_reference_keeps_its_area_and_widens_every_interval():
     counts, area = np.array([[50, 0, 0], [0, 50, 0], [0, 0, 0]]), np.array([5, 4, 1])
     found = estimate_accuracy(points(counts), area, area * 1_000)
-    np.testing.assert_allclose(found.area, [[0.5, 0.4, 0.1], [0.1] * 3])
+    rest = estimate_accuracy(points(counts[:2, :2]), area[:2], area[:2] * 1_000).area.margin * 0.9
+    np.testing.assert_allclose(found.area, [[0.5, 0.4, 0.1], 0.1 + np.r_[rest, 0]])
     assert found.unsampled.tolist() == [False, False, True]
     assert np.isnan([found.users.value[2], found.producers.value[2]]).all()
 
