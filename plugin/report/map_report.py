@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -33,6 +33,7 @@ LEARNERS = {
 }
 _BANDS_SHOWN = 15
 _MUCH_UNLIKE = 0.1  # of the map
+_MUCH_SIEVED = 0.5  # of a class
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,7 @@ class MapFacts:
     bands: Sequence[str]
     unlike: float  # the share of the mapped pixels that is like no label
     min_area: float
+    sieved: Mapping[str, float]  # the share of each class's pixels that the minimum mapping unit removed
 
 
 def map_summary(model: MapModel) -> str:
@@ -95,6 +97,11 @@ def map_cautions(facts: MapFacts) -> list[str]:
     ]
     if untested and not np.isnan(held_out.overall):
         found.append(f"These classes have too few labels to be tested: {listed(untested)}.")
+    if lost := [f"{share:.0%} of “{name}”" for name, share in facts.sieved.items() if share > _MUCH_SIEVED]:
+        found.append(
+            f"The minimum mapping unit removed {listed(lost)}. The accuracy is that before this step. "
+            "Lower the unit to keep small or thin patches."
+        )
     if facts.unlike >= _MUCH_UNLIKE:
         found.append(
             f"{facts.unlike:.0%} of the map is like no training label, so its class there is a guess. "

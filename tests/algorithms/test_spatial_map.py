@@ -176,6 +176,16 @@ def test_the_minimum_mapping_unit_and_the_polygons_agree_with_the_map(scene, cod
     assert len(QgsVectorLayer(result["POLYGONS"]).renderer().categories()) == 3
 
 
+def test_a_class_that_the_minimum_mapping_unit_removes_is_named(scene):
+    cube, outcrops = image(noise=0.1), [(box(col, 2, 3, 3), "trachyte") for col in (2, 62, 122)]
+    cube[0, 2:5, np.isin(np.arange(SIDE) % 60, (2, 3, 4))] += 5
+    kept, lost = (classify(scene, cube, [*LABELS, *outcrops], MIN_AREA=each) for each in (0.5, 2))
+    assert "unit removed" not in kept.log
+    assert not (classes(lost) == 3).any()
+    for text in (lost.log, report(lost)):
+        assert "The minimum mapping unit removed 100% of “trachyte”. " in text
+
+
 def test_the_mask_marks_ground_that_no_label_is_like(scene):
     cube = image(noise=0.2)
     cube[0, 20:40, 20:40] += 5

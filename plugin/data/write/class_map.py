@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import product
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from osgeo import gdal, gdal_array
@@ -41,6 +42,12 @@ class MapFiles:
     unlike: Path | None = None
 
 
+class WrittenMap(NamedTuple):
+    counts: ClassCounts
+    unlike: float  # the share that is like no label
+    unsieved: Counter[str]  # each class's pixels before the minimum mapping unit; empty without an index raster
+
+
 @dataclass(frozen=True)
 class SceneMapper:
     """Classifies one scene. A pixel with no data in any band has none in the outputs."""
@@ -52,8 +59,8 @@ class SceneMapper:
     hidden: Callable[[np.ndarray], np.ndarray] | None  # the mask, which keeps clouds out of their neighbours' means
     record: TrainingRecord
 
-    def write(self, files: MapFiles, index: IndexRaster | None, progress: Progress) -> tuple[ClassCounts, float]:
-        """The map's counts, and the share of it that is like no label. With `index`, the classes pass through that."""
+    def write(self, files: MapFiles, index: IndexRaster | None, progress: Progress) -> WrittenMap:
+        """With `index`, the classes pass through that."""
         classifier, (kind, nodata) = self.model.classifier, self.legend.storage
         code = np.array([nodata, *(self.legend.codes[name] for name in classifier.classes)], kind)
         order, tally = np.argsort(code[1:]), _Tally(self.stack, code[1:])
@@ -67,7 +74,7 @@ class SceneMapper:
             outputs.append(Derived(files.entropy, ["Entropy, from 0 (sure) to 1"]))
         if files.unlike:
             outputs.append(Derived(files.unlike, ["Like no training label"], gdal.GDT_Byte, UNLIKE_NODATA))
-        grid, novel = self.stack.grid, []
+        grid, novel, unsieved = self.stack.grid, [], []
         step = 1 if files.unlike else max(1, int((grid.width * grid.height / _NOVELTY_SAMPLE) ** 0.5))
         reach = margin = 0
         if isinstance(classifier, SpatialForest):
@@ -86,6 +93,8 @@ class SceneMapper:
             known = ~np.isnan(values.max(axis=0))
             number, shares = self._classify(around, window, known, bool(files.probability or files.entropy), progress)
             tables = [number if index else encoded(window, number)]
+            if index:
+                unsieved.append(np.bincount(number.ravel(), minlength=len(code))[1:])
             if files.probability:
                 tables.append(_spread(shares[order], known, FLOAT_NODATA))
             if files.entropy:
@@ -101,7 +110,8 @@ class SceneMapper:
             index.sieve(progress.part(0.8, 0.95))
             write_derived(self.stack, [final], lambda each: [encoded(each, index.read(each))], progress.part(0.95, 1))
         flagged, asked = np.sum(novel, axis=0)
-        return tally.counts, float(flagged / max(asked, 1))
+        pixels = Counter(dict(zip(classifier.classes, map(int, map(sum, zip(*unsieved))))))
+        return WrittenMap(tally.counts, float(flagged / max(asked, 1)), pixels)
 
     def _stamp(self, dataset: gdal.Dataset) -> None:
         self.legend.stamp(dataset)

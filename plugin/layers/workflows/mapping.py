@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack
 
@@ -36,6 +37,7 @@ class MapMaker(ExitStack):
         self._indexes: list[IndexRaster] = []
         self._maps: list[AssessedMap] = []
         self._unlike: list[float] = []  # pixels
+        self._unsieved, self._pixels = Counter[str](), Counter[str]()
         self.pixel_count = 0
 
     def write(self, scene: int, files: MapFiles, progress: Progress) -> None:
@@ -51,7 +53,7 @@ class MapMaker(ExitStack):
             index = self.enter_context(IndexRaster.temporary(grid, math.ceil(self._min_area / pixel - 1e-6)))
             self._indexes.append(index)
         mapper = SceneMapper(trained.model, self._legend, stack, scene, hidden, record)
-        counts, unlike = mapper.write(files, index, progress)
+        counts, unlike, unsieved = mapper.write(files, index, progress)
         mapped = MappedClasses(counts, {name: [code] for name, code in self._legend.codes.items()})
         preview, total = mapped.preview(self._legend.colours), int(mapped.pixels.sum())
         in_hectares = counts.pixel_area.in_hectares
@@ -59,6 +61,8 @@ class MapMaker(ExitStack):
             AssessedMap(stack.name, mapped.description(), list(mapped.codes), mapped.areas, in_hectares, preview)
         )
         self._unlike.append(unlike * total)
+        self._unsieved.update(unsieved)
+        self._pixels.update(dict(zip(mapped.codes, mapped.pixels.tolist())))
         self.pixel_count += total
         by_class = (
             f"{name} (code {code}): {n:,}" for (name, code), n in zip(self._legend.codes.items(), mapped.pixels)
@@ -87,7 +91,8 @@ class MapMaker(ExitStack):
     def _facts(self) -> MapFacts:
         titles = [band.title for band in self._trained.sampled.stacks[0].bands]
         unlike = sum(self._unlike) / max(self.pixel_count, 1)
-        return MapFacts(self._trained.model, self._maps, titles, unlike, self._min_area)
+        sieved = {name: 1 - self._pixels[name] / before for name, before in self._unsieved.items() if before}
+        return MapFacts(self._trained.model, self._maps, titles, unlike, self._min_area, sieved)
 
     def report(self) -> str:
         return map_report(self._facts)
