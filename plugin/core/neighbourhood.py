@@ -36,7 +36,7 @@ class Neighbourhood:
     axes: np.ndarray  # (bands, components) to components of deviation 1 over the labelled pixels
 
     @classmethod
-    def fit(cls, samples: Samples, imagery: Imagery) -> Neighbourhood:
+    def fit(cls, samples: Samples, imagery: Imagery, progress: Progress = SILENT) -> Neighbourhood:
         """Noise is what differs between pixels that lie side by side, in a few tiles that hold labels."""
         principal = principal_components(samples.spectra, _COMPONENTS)
         some = slice(None, None, max(1, len(samples) // 20_000))
@@ -54,7 +54,9 @@ class Neighbourhood:
                 steps.append(np.clip(step[np.isfinite(step).all(axis=1)], -limit, limit))
             return np.vstack(steps)
 
-        step = np.vstack(list(in_threads(steps_in, found[:: -(-len(found) // _FIT_TILES)]))).astype(np.float64)
+        step = np.vstack(list(in_threads(steps_in, found[:: -(-len(found) // _FIT_TILES)], progress))).astype(
+            np.float64
+        )
         # With no pixels side by side, the prior leaves the principal components as they are.
         noise = (product(step.T, step) / 2 + 10 * np.eye(len(total))) / (len(step) + 10) + 1e-3 * np.eye(len(total))
         variance, axes = (each[..., ::-1][..., :_SMOOTHED] for each in linalg.eigh(total, noise))

@@ -73,8 +73,10 @@ class Model:
         """The samples are already thinned, and `step` is that of each region's grid."""
         self.samples, self.regions, self.step = samples, regions, step
         self.projection = principal_components(samples.spectra, _COMPONENTS)
-        self.neighbourhood = Neighbourhood.fit(samples, samples.imagery) if samples.imagery else None
-        self._surroundings = self._surroundings_of(samples, progress.part(0, 0.5))
+        self.neighbourhood = (
+            Neighbourhood.fit(samples, samples.imagery, progress.part(0, 0.1)) if samples.imagery else None
+        )
+        self._surroundings = self._surroundings_of(samples, progress.part(0.1, 0.5))
         self._site = regions.sites(samples, self.projection)
         self._site_size = np.bincount(self._site, regions.size, len(step))
         rows = reference_rows(samples, regions, rng)

@@ -54,8 +54,8 @@ def _offset(
     samples: Samples, neighbourhood: Neighbourhood, imagery: Imagery, rng: np.random.Generator, progress: Progress
 ) -> Move:
     """The move that would bring the labels on to one scene, or (0, 0) where its parts agree on none."""
-    trial = _Trial(samples, neighbourhood, imagery, rng)
-    tried = {move: trial.separation(move) for move in progress.over(_around((0, 0), 2, 4))}
+    trial = _Trial(samples, neighbourhood, imagery, rng, progress.part(0, 0.8))
+    tried = {move: trial.separation(move) for move in progress.part(0.8, 1).over(_around((0, 0), 2, 4))}
     while True:  # uphill only: where the imagery shows little, some far move always fits by chance
         best = max(tried, key=tried.__getitem__)
         untried = [move for move in _around(best, 1, 2) if move not in tried and max(map(abs, move)) <= REACH]
@@ -77,7 +77,12 @@ class _Trial:
     """A sample of the labelled pixels, with the imagery as far around them as a move can reach."""
 
     def __init__(
-        self, samples: Samples, neighbourhood: Neighbourhood, imagery: Imagery, rng: np.random.Generator
+        self,
+        samples: Samples,
+        neighbourhood: Neighbourhood,
+        imagery: Imagery,
+        rng: np.random.Generator,
+        progress: Progress,
     ) -> None:
         rows = at_most(np.arange(len(samples)), 20 * _PIXELS, rng)
         found = [rows[each] for each in tiles(samples.scene[rows], samples.row[rows], samples.col[rows])]
@@ -86,7 +91,7 @@ class _Trial:
         share = _PIXELS / sum(map(len, found))
         found = [at_most(each, int(len(each) * share) + 1, rng) for each in found]
         windows, places, widths, start, area = [], [], [], 0, 1
-        for rows in found:
+        for rows in progress.over(found):
             window, row, col = read_around(
                 imagery, samples.scene[rows[0]], samples.row[rows], samples.col[rows], _MARGIN
             )
