@@ -5,15 +5,37 @@ QGIS's own tasks share their threads with the map, which on a small laptop would
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
 from qgis.PyQt.QtCore import QObject, Qt, pyqtSignal
 
 from ..plugin.core.errors import EXPECTED_ERRORS, message_of
+from ..plugin.core.numerics.threads import SharedSettings
 from ..plugin.core.progress import Progress
+
+_SWITCH_SECONDS = 0.0005
+_INTERPRETER = SharedSettings()
+
+
+@contextmanager
+def _short_switch_interval() -> Iterator[None]:
+    """The dock waits for the interpreter's lock after each call into Qt. docs/architecture.md has the measurement."""
+    usual = sys.getswitchinterval()
+    sys.setswitchinterval(_SWITCH_SECONDS)
+    try:
+        yield
+    finally:
+        sys.setswitchinterval(usual)
+
+
+def _in_background(work: Callable[[Progress], Any], progress: Progress) -> Any:
+    with _INTERPRETER.holding(_SWITCH_SECONDS, _short_switch_interval):
+        return work(progress)
 
 
 @dataclass(eq=False)
@@ -56,7 +78,9 @@ class Worker(QObject):
             lambda line: self.logged.emit(line, True),
         )
         self.started.emit(title)
-        self._thread.submit(work, progress).add_done_callback(lambda future: self._finished.emit(job, future))
+        self._thread.submit(_in_background, work, progress).add_done_callback(
+            lambda future: self._finished.emit(job, future)
+        )
 
     def cancel(self) -> None:
         if self.busy:
