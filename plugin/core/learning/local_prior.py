@@ -5,10 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.spatial import cKDTree
 
 from ..numerics.groups import run_starts
-from ..numerics.linalg import group_centres, product
+from ..numerics.linalg import group_centres, product, search_tree
 from ..samples import MAX_SIDE, place
 
 _WIDTH = 1.2  # of the Gaussian kernel, in distances between neighbouring labels
@@ -47,7 +46,7 @@ class LocalPrior:
         count, classes = int(region.max()) + 1, int(label.max()) + 1
         points = np.column_stack([places.scene.astype(float) * MAX_SIDE, places.row, places.col])
         centres = group_centres(region, points, np.ones(len(region)), count)
-        apart = cKDTree(centres).query(centres, 2)[0][:, 1]
+        apart = search_tree(centres).query(centres, 2)[0][:, 1]
         apart = apart[apart < MAX_SIDE]
         width = max(_WIDTH * float(np.median(apart)) if len(apart) else 0, _MIN_WIDTH)
         step = int(width // 2)

@@ -11,7 +11,8 @@ import ctypes
 import sys
 
 import numpy as np
-from scipy import linalg, sparse
+from scipy import linalg, sparse, spatial
+from scipy.sparse.csgraph import connected_components
 
 
 def _gsl_serves_numpy() -> bool:
@@ -80,9 +81,26 @@ def squared_lengths(points: np.ndarray) -> np.ndarray:
 
 def squared_distances(points: np.ndarray, others: np.ndarray) -> np.ndarray:
     """(points, others), by one matrix product. Rounding may leave a 0 slightly negative."""
-    left = np.column_stack([points, squared_lengths(points), np.ones(len(points), points.dtype)])
-    right = np.column_stack([-2 * others, np.ones(len(others), others.dtype), squared_lengths(others)])
-    return product(left, right.T)
+    return product(distance_rows(points), distance_columns(others))
+
+
+def distance_rows(points: np.ndarray) -> np.ndarray:
+    """Times `distance_columns` of other points, it gives the squared distances."""
+    return np.column_stack([points, squared_lengths(points), np.ones(len(points), points.dtype)])
+
+
+def distance_columns(points: np.ndarray) -> np.ndarray:
+    return np.vstack([-2 * points.T, np.ones(len(points), points.dtype), squared_lengths(points)])
+
+
+def search_tree(points: np.ndarray) -> spatial.cKDTree:
+    # With compact nodes, Debian's scipy 1.10 can abort the whole process on points that lie on a grid.
+    return spatial.cKDTree(points, balanced_tree=False, compact_nodes=False)
+
+
+def linked_groups(first: np.ndarray, second: np.ndarray, count: int) -> tuple[int, np.ndarray]:
+    """How many groups these links join `count` items into, and the group of each item."""
+    return connected_components(sparse.csr_matrix((np.ones(len(first), bool), (first, second)), (count, count)), False)
 
 
 def softmax(scores: np.ndarray) -> np.ndarray:

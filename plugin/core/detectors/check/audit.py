@@ -9,11 +9,12 @@ import numpy as np
 from ...enums import ContactFinding, Kind
 from ...imagery import NativeImagery
 from ...numerics.groups import look_up, members, run_starts
+from ...numerics.linalg import search_tree
 from ...samples import MAX_SIDE, Samples, place
 from ...scores import DOUBTFUL, Suspect
 from .detector import CheckScores
 from .pixels import MAX_WHOLE
-from .regions import search_tree, touching
+from .regions import touching
 
 # In steps of the coarsest grid on which a polygon was assessed, which as a rule is one pixel.
 _STRETCH, _REACH, _NEAR, _MIN_MOVE = 20, 12, 4, 2

@@ -13,6 +13,8 @@ from ...numerics.groups import (
     run_starts,
 )
 from ...numerics.linalg import (
+    distance_columns,
+    distance_rows,
     group_centres,
     group_sums,
     in_group_columns,
@@ -41,7 +43,7 @@ class Kernels:
         """`scale` is for the spectrum and the surroundings side by side. `spacing` is 0 without positions."""
         self._axes, self._scale, self._spacing = spectrum_axes, scale, spacing
         self._centre = np.hstack([references.spectrum, references.surroundings]).mean(axis=0)
-        self._references = [_right(each) for each in self._coordinates(references)]
+        self._references = [distance_columns(each) for each in self._coordinates(references)]
         self._position = references.position
 
     def in_chunks(self, pixels: Pixels) -> Iterator[tuple[slice, np.ndarray]]:
@@ -49,7 +51,7 @@ class Kernels:
 
         Without positions, only the first two kernels are given.
         """
-        points = [_left(each) for each in self._coordinates(pixels)]
+        points = [distance_rows(each) for each in self._coordinates(pixels)]
         tables = np.empty((len(KERNELS) if self._spacing else 2, _CHUNK, len(self._position)), np.float32)
         for chunk in blocks(len(pixels), _CHUNK):
             table = tables[:, : chunk.stop - chunk.start]
@@ -66,21 +68,12 @@ class Kernels:
         """Squared distances, about a nearby origin, since float32 cannot square a mosaic's coordinates."""
         here, there = ((each - position[0]) / (2 * self._spacing) for each in (position, self._position))
         precision = np.float32 if np.abs(here).max() < 4 else np.float64
-        squared = product(_left(here.astype(precision)), _right(there.astype(precision)))
+        squared = product(distance_rows(here.astype(precision)), distance_columns(there.astype(precision)))
         return np.minimum(squared, 200, out=squared)  # clear of subnormal numbers, which are slow
 
     def _coordinates(self, pixels: Pixels) -> tuple[np.ndarray, np.ndarray]:
         both = np.hstack([pixels.spectrum, pixels.surroundings])
         return pixels.spectrum @ self._axes, (both - self._centre) * self._scale
-
-
-def _left(points: np.ndarray) -> np.ndarray:
-    """Times `_right` of other points, it gives the squared distances."""
-    return np.column_stack([points, squared_lengths(points), np.ones(len(points), points.dtype)])
-
-
-def _right(points: np.ndarray) -> np.ndarray:
-    return np.vstack([-2 * points.T, np.ones(len(points), points.dtype), squared_lengths(points)])
 
 
 def _decay(squared: np.ndarray, out: np.ndarray) -> None:

@@ -15,13 +15,13 @@ from ...numerics.linalg import (
     own,
     product,
     scatter_within,
+    search_tree,
     softmax,
     with_floor,
 )
 from ...progress import Progress
 from .classifiers import KernelRidge, Kernels, Student
 from .pixels import Pixels
-from .regions import search_tree
 
 _AXES, _STUDENT_AXES = 12, 16
 _PRIOR = 30  # pixels' worth of the spread within classes in that within regions, since points have no inside

@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse, special
-from scipy.sparse.csgraph import connected_components
 
 from ...enums import Support
 from ...numerics.groups import (
@@ -18,6 +17,7 @@ from ...numerics.groups import (
 )
 from ...numerics.linalg import (
     group_sums,
+    linked_groups,
     log_odds,
     others_only,
     own,
@@ -65,7 +65,7 @@ class PixelFindings:
 
     rival: np.ndarray  # the likeliest other class
     rival_chance: np.ndarray  # that it is the true one, if the label is wrong
-    seen: np.ndarray  # the imagery itself prefers the rival to the label, and not only the labels around about
+    seen: np.ndarray  # the imagery itself prefers the rival to the label, and not only the nearby labels
     foreign: np.ndarray  # like no class
     on_edge: np.ndarray  # within two pixels of the outline of a region that has an inside
 
@@ -80,7 +80,7 @@ def assess(model: Model, error_model: ErrorModel, pixels: Pixels, settled: np.nd
     beyond = own(evidence.distance, label) - model.agreement.far[label]
     swapped = np.any([np.zeros(len(label), bool), *(each.misnamed(pixels) for each in model.swaps)], axis=0)
     at_least = np.where(swapped, _SWAPPED_LOG_ODDS, _minimum_log_odds(model, evidence, beyond))
-    doubt = _doubt(model, error_model, evidence, pixels, at_least) * ~pixels.confirmed
+    doubt = _doubt(model, error_model, evidence, pixels, smooth, at_least) * ~pixels.confirmed
     probability = model.ensemble.imagery_stack.label_probabilities(smooth @ evidence.imagery_scores)
     given = own(probability, label)
     ratio = log_odds(given, 0.001) - log_odds(model.agreement.class_share, 0.001)[label]
@@ -138,14 +138,19 @@ def _minimum_log_odds(model: Model, evidence: Evidence, beyond: np.ndarray) -> n
 
 
 def _doubt(
-    model: Model, error_model: ErrorModel, evidence: Evidence, pixels: Pixels, at_least: np.ndarray
+    model: Model,
+    error_model: ErrorModel,
+    evidence: Evidence,
+    pixels: Pixels,
+    smooth: sparse.csr_matrix,
+    at_least: np.ndarray,
 ) -> np.ndarray:
     """The error model's probability, corrected at extremes that its training scenes seldom reach."""
     odds, probability, label = error_model.log_odds(evidence), softmax(evidence.scores), pixels.label
     if evidence.segments:
         # Where classes are very distinct, ground of another class is wrong however small it is.
         extra = _DISTINCT_SLOPE * np.maximum(evidence.predictors[0]["stack doubt"] - _DISTINCT_LOG_ODDS, 0)
-        odds += np.maximum(extra, (odds > -1) * (smoother(evidence.links, len(label)) @ extra))
+        odds += np.maximum(extra, (odds > -1) * (smooth @ extra))
         # On new scenes, the network trusts a polygon too much where hardly any of it looks like its class.
         votes = np.sum([evidence.predictors[0][name] for name in _POLYGON_VOTES], axis=0)
         region = np.cumsum(run_starts(pixels.region)) - 1
@@ -171,7 +176,7 @@ def outlines(doubt: np.ndarray, smooth: sparse.csr_matrix) -> np.ndarray:
     best, chosen = np.zeros(count), np.full(count, -1, np.int64)
     for index, level in enumerate(_LEVELS if count else ()):
         first, second = links[:, weakest >= level]
-        patch = connected_components(sparse.csr_matrix((first >= 0, (first, second)), (count, count)), False)[1]
+        patch = linked_groups(first, second, count)[1]
         size = np.bincount(patch)
         mean = np.bincount(patch, values) / size
         value = (size * mean**_POWER * (mean >= max(level, MIN_DOUBT)))[patch]

@@ -6,14 +6,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse, spatial
-from scipy.sparse.csgraph import connected_components
 
 from ...numerics.groups import (
     look_up,
     number_by_appearance,
     one_each,
 )
+from ...numerics.linalg import linked_groups, search_tree
 from ...samples import Samples
 from .pixels import MAX_WHOLE, Pixels, positions
 
@@ -84,7 +83,7 @@ def _clusters(where: np.ndarray, label: np.ndarray, on_grid: bool) -> np.ndarray
 
     def within(radius: float, alike: np.ndarray | bool = True) -> tuple[int, np.ndarray]:
         near = (gap.ravel() <= radius) & alike
-        return connected_components(sparse.csr_matrix((near[near], (one[near], other[near])), (count, count)), False)
+        return linked_groups(one[near], other[near], count)
 
     # Scattered points run together as the radius doubles. Clusters have gaps between them, and stay apart.
     tight, loose = within(1.5 * usual)[0], within(3 * usual)[0]
@@ -158,8 +157,3 @@ class Contacts:
         near = np.isfinite(inward)
         distance[near], across[near] = np.minimum(inward[near] + gap[contact[near]], _REACH), opposite[contact[near]]
         return distance, across
-
-
-def search_tree(points: np.ndarray) -> spatial.cKDTree:
-    # With compact nodes, Debian's scipy 1.10 can abort the whole process on points that lie on a grid.
-    return spatial.cKDTree(points, balanced_tree=False, compact_nodes=False)

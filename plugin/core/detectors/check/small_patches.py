@@ -5,12 +5,18 @@ from __future__ import annotations
 from dataclasses import replace
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
 from ...enums import Support
 from ...numerics.groups import means, members, one_each
-from ...numerics.linalg import group_centres, others_only, own, product, squared_distances, squared_lengths
+from ...numerics.linalg import (
+    group_centres,
+    linked_groups,
+    others_only,
+    own,
+    product,
+    squared_distances,
+    squared_lengths,
+)
 from ...numerics.threads import blocks, in_threads
 from ...progress import Progress
 from ...samples import Samples
@@ -74,6 +80,6 @@ def _patches(samples: Samples, regions: Regions, rows: np.ndarray) -> np.ndarray
     if not len(rows):
         return rows
     first, second = touching(regions.of_pixel[rows], samples.row[rows], samples.col[rows])
-    group = connected_components(sparse.csr_matrix((first >= 0, (first, second)), (len(rows), len(rows))), False)[1]
+    group = linked_groups(first, second, len(rows))[1]
     large = np.bincount(group) >= _MIN_PIXELS
     return np.where(large, np.cumsum(large) - 1, -1)[group]
